@@ -1,0 +1,53 @@
+# SPDX-License-Identifier: GPL-2.0-or-later
+#
+# Each folder describes itself in a build.mk, in the terms of
+# packaging/make/rules.mk. This file only ties them together.
+
+VERSION := 0.1.0
+BUILD := build
+JOBS ?= $(shell nproc)
+
+.DEFAULT_GOAL := all
+.DELETE_ON_ERROR:
+MAKEFLAGS += --no-builtin-rules --no-print-directory
+
+include packaging/make/rules.mk
+# In order of dependency: a fragment may use the variables of earlier ones.
+include $(wildcard dm-sealed/build.mk userspace/platform/build.mk \
+	enclave-svc/register/build.mk userspace/build.mk)
+include $(filter-out enclave-svc/register/%,$(wildcard enclave-svc/*/build.mk))
+include $(wildcard tests/vm/build.mk)
+include $(filter-out tests/vm/%,$(wildcard tests/*/build.mk))
+include $(wildcard bench/build.mk bench/*/build.mk packaging/build.mk)
+include packaging/make/lint.mk
+
+.PHONY: all programs packages test test-programs soak bench clean
+
+all:
+	@packaging/make/need.sh $(sort $(BUILD_PACKAGES))
+	@$(MAKE) -j$(JOBS) programs
+
+programs: $(PROGRAMS)
+
+packages:
+	@packaging/make/need.sh $(sort $(BUILD_PACKAGES) $(TEST_PACKAGES))
+
+test-programs: $(PROGRAMS) $(TEST_PROGRAMS)
+
+test: packages
+	@$(MAKE) -j$(JOBS) test-programs
+	@tests/run-suites.sh $(JOBS) $(addprefix suite-,$(SUITES))
+
+soak: packages
+	@$(MAKE) -j$(JOBS) test-programs
+	@tests/run-suites.sh 1 $(addprefix soak-,$(SOAKS))
+
+# One after another: a benchmark needs the machine to itself.
+bench: packages
+	@$(MAKE) -j$(JOBS) programs $(BENCH_PROGRAMS)
+	@for name in $(BENCHES); do $(MAKE) bench-$$name || exit; done
+
+clean:
+	rm -rf $(BUILD)
+
+-include $(shell find $(BUILD)/obj -name '*.d' 2>/dev/null)

@@ -1,0 +1,38 @@
+# SPDX-License-Identifier: GPL-2.0-or-later
+#
+# A suite that boots guests with vm.sh depends on vm-SERIES, such as vm-6.12:
+# that kernel, our modules built for it, and the launcher's own parts.
+
+include packaging/make/module.mk
+
+KERNELS_DIR ?= $(BUILD)/kernels
+export KERNELS_DIR
+KERNEL_SERIES := 6.1 6.12
+
+VM_PACKAGES := qemu-system-x86 busybox-static kmod socat xz-utils zstd \
+	binutils gcc-12 libelf1 dmsetup e2fsprogs fio redis-server redis-tools
+TEST_PACKAGES += $(VM_PACKAGES)
+
+$(eval $(call program,$(BUILD)/tests/vm-relay,release,tests/vm/relay.c,-static))
+
+.PRECIOUS: $(KERNELS_DIR)/%/release $(BUILD)/vm/initrd-%
+$(KERNELS_DIR)/%/release:
+	@tests/vm/fetch-kernel.sh $* $(@D)
+
+$(BUILD)/vm/initrd-%: $(KERNELS_DIR)/%/release tests/vm/init.sh \
+		tests/vm/make-initrd.sh
+	@mkdir -p $(@D)
+	@tests/vm/make-initrd.sh $(<D) $@
+
+VM_TARGETS := $(addprefix vm-,$(KERNEL_SERIES))
+.PHONY: $(VM_TARGETS)
+$(VM_TARGETS): vm-%: $(BUILD)/vm/initrd-% $(BUILD)/tests/vm-relay
+	@$(MAKE) module KDIR=$(abspath $(KERNELS_DIR))/$*/build \
+		KBUILD_FLAGS='KCFLAGS="-Werror -g0"'
+TEST_PROGRAMS += $(VM_TARGETS)
+
+LINTS += sparse
+lint-sparse: $(KERNELS_DIR)/6.1/release
+	@$(MAKE) module KDIR=$(abspath $(<D))/build \
+		KBUILD_WORK=$(BUILD)/sparse MODULE_OUTPUT=$(BUILD)/sparse/modules \
+		KBUILD_FLAGS='C=1 W=1 CF=-Wsparse-error KCFLAGS="-Werror -g0"'

@@ -1,0 +1,34 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "protocol.h"
+
+static const u8 *direct_volume(const void *request)
+{
+	const struct sealed_anchor_message *message = request;
+
+	return message->uuid;
+}
+
+static void direct_handle(const struct anchord_identity *identity,
+			  struct sealed_store *store, const void *request,
+			  void *reply)
+{
+	sealed_service_handle(&identity->service, store, request, reply);
+}
+
+static void direct_unavailable(const void *request, void *reply)
+{
+	sealed_anchor_begin_reply(request, reply, SEALED_ANCHOR_UNAVAILABLE);
+}
+
+const struct anchord_protocol anchord_direct_protocol = {
+	.framing = { SEALED_ANCHOR_MAGIC, SEALED_ANCHOR_MESSAGE_BYTES,
+		     SEALED_ANCHOR_MESSAGE_BYTES },
+	.volume = direct_volume,
+	.handle = direct_handle,
+	.unavailable = direct_unavailable,
+};
+
+const struct anchord_protocol *const anchord_protocols[] = {
+	&anchord_direct_protocol,
+	NULL,
+};

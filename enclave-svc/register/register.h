@@ -1,0 +1,25 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+#ifndef SEALED_REGISTER_H
+#define SEALED_REGISTER_H
+
+#include "store.h"
+
+/*
+ * How far a restore onto an anchor that never saw the id raises the epoch. The
+ * old anchor may have issued epochs that reached no label; were one reused,
+ * requests recorded back then would be valid again.
+ */
+#define SEALED_MOVE_EPOCH_GAP BIT_ULL(32)
+
+/**
+ * sealed_register_apply() - the state transition of an authenticated call
+ * @record: the volume's record, or zeros. Its number rises if it changes.
+ * @next: for a restore, its epoch is a floor that the new one will exceed.
+ */
+enum sealed_anchor_status
+sealed_register_apply(struct sealed_record *record,
+		      enum sealed_anchor_call call,
+		      const struct sealed_register *expected,
+		      const struct sealed_register *next);
+
+#endif

@@ -1,0 +1,189 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "service.h"
+
+#include "register.h"
+#include "sealed/anchor_proof.h"
+
+/* A lost swap means that a rival won, after which few calls change anything. */
+#define MAX_ATTEMPTS 4
+
+struct exchange {
+	const struct sealed_service *service;
+	struct sealed_store *store;
+	const struct sealed_anchor_message *request;
+	/* From the request's envelope, if it has one. */
+	u8 enclosed_key[SEALED_KEY_BYTES];
+	struct sealed_record record;
+};
+
+static bool is_volume_call(const struct sealed_anchor_message *request)
+{
+	return request->call <= SEALED_ANCHOR_ADVANCE;
+}
+
+static bool has_envelope(const struct sealed_anchor_message *request)
+{
+	return request->call == SEALED_ANCHOR_ENROLL ||
+	       request->call == SEALED_ANCHOR_RESTORE;
+}
+
+/* A failure of ours must not pass for a verdict on the caller's proof. */
+static enum sealed_anchor_status verdict(int error,
+					 enum sealed_anchor_status refusal)
+{
+	if (!error)
+		return SEALED_ANCHOR_OK;
+	return error == -EBADMSG ? refusal : SEALED_ANCHOR_UNAVAILABLE;
+}
+
+static enum sealed_anchor_status
+check_form(const struct sealed_anchor_message *request)
+{
+	if (!sealed_equal(request->magic, SEALED_ANCHOR_MAGIC,
+			  sizeof(request->magic)) ||
+	    sealed_get16(request->version) != SEALED_ANCHOR_VERSION ||
+	    request->call < SEALED_ANCHOR_READ ||
+	    request->call > SEALED_ANCHOR_RETIRE)
+		return SEALED_ANCHOR_UNSUPPORTED;
+	if (request->direction != SEALED_ANCHOR_REQUEST || request->status ||
+	    !sealed_is_zero(request->reserved, sizeof(request->reserved)) ||
+	    !sealed_is_zero(request->padding, sizeof(request->padding)))
+		return SEALED_ANCHOR_MALFORMED;
+	return SEALED_ANCHOR_OK;
+}
+
+static enum sealed_anchor_status check_authority(struct exchange *exchange)
+{
+	const struct sealed_anchor_message *request = exchange->request;
+	const struct sealed_service *service = exchange->service;
+	int error = 0;
+
+	if (request->call == SEALED_ANCHOR_ENROLL && service->needs_token)
+		error = sealed_token_verify(request, service->token);
+	else if (request->call == SEALED_ANCHOR_RESTORE ||
+		 request->call == SEALED_ANCHOR_RETIRE)
+		error = sealed_grant_verify(request, service->admin);
+	return verdict(error, SEALED_ANCHOR_DENIED);
+}
+
+static enum sealed_anchor_status open_envelope(struct exchange *exchange)
+{
+	const struct sealed_anchor_message *request = exchange->request;
+	int error;
+
+	if (!has_envelope(request))
+		return SEALED_ANCHOR_OK;
+	error = sealed_envelope_open(request, &exchange->service->identity,
+				     exchange->enclosed_key);
+	if (!error)
+		error = sealed_anchor_verify_mac(request,
+						 exchange->enclosed_key);
+	return verdict(error, SEALED_ANCHOR_MALFORMED);
+}
+
+/* Whether the caller has the key of the volume whose record is loaded. */
+static enum sealed_anchor_status check_owner(struct exchange *exchange)
+{
+	const struct sealed_anchor_message *request = exchange->request;
+	const struct sealed_record *record = &exchange->record;
+
+	if (record->route != exchange->service->route)
+		return SEALED_ANCHOR_WRONG_ROUTE;
+	if (!is_volume_call(request) && !has_envelope(request))
+		return SEALED_ANCHOR_OK;
+	return verdict(sealed_anchor_verify_mac(request, record->key),
+		       SEALED_ANCHOR_WRONG_KEY);
+}
+
+static enum sealed_anchor_status transition(struct exchange *exchange)
+{
+	const struct sealed_anchor_message *request = exchange->request;
+	struct sealed_record *record = &exchange->record;
+	struct sealed_register expected, next;
+	enum sealed_anchor_status status;
+
+	if (record->number) {
+		status = check_owner(exchange);
+		if (status)
+			return status;
+	} else {
+		memset(record, 0, sizeof(*record));
+		record->route = exchange->service->route;
+		memcpy(record->key, exchange->enclosed_key, SEALED_KEY_BYTES);
+	}
+	sealed_register_decode(request->value, &expected);
+	sealed_register_decode(request->next, &next);
+	return sealed_register_apply(record, request->call, &expected, &next);
+}
+
+static enum sealed_anchor_status update(struct exchange *exchange)
+{
+	struct sealed_record *record = &exchange->record;
+	struct sealed_store *store = exchange->store;
+	const u8 *uuid = exchange->request->uuid;
+	int attempt, error = -EAGAIN;
+
+	for (attempt = 0; attempt < MAX_ATTEMPTS && error == -EAGAIN;
+	     attempt++) {
+		enum sealed_anchor_status status;
+		u64 loaded_number;
+
+		if (store->load(store, uuid, record))
+			return SEALED_ANCHOR_UNAVAILABLE;
+		loaded_number = record->number;
+		status = transition(exchange);
+		if (record->number == loaded_number)
+			return status;
+		error = store->swap(store, uuid, record);
+	}
+	if (error == -EDQUOT)
+		return SEALED_ANCHOR_FULL;
+	return error ? SEALED_ANCHOR_UNAVAILABLE : SEALED_ANCHOR_OK;
+}
+
+static int answer(const struct exchange *exchange,
+		  enum sealed_anchor_status status,
+		  struct sealed_anchor_message *reply)
+{
+	const struct sealed_anchor_message *request = exchange->request;
+
+	sealed_anchor_begin_reply(request, reply, status);
+	if (status == SEALED_ANCHOR_UNAVAILABLE ||
+	    status == SEALED_ANCHOR_UNSUPPORTED)
+		return 0;
+	if (sealed_anchor_has_value(status))
+		sealed_register_encode(&exchange->record.value, reply->value);
+
+	if (!is_volume_call(request))
+		return sealed_reply_sign(request, reply,
+					 &exchange->service->identity);
+	if (sealed_anchor_has_value(status))
+		return sealed_anchor_add_mac(reply, exchange->record.key);
+	return 0;
+}
+
+enum sealed_anchor_status
+sealed_service_handle(const struct sealed_service *service,
+		      struct sealed_store *store,
+		      const struct sealed_anchor_message *request,
+		      struct sealed_anchor_message *reply)
+{
+	struct exchange exchange = {
+		.service = service,
+		.store = store,
+		.request = request,
+	};
+	enum sealed_anchor_status status = check_form(request);
+
+	if (!status)
+		status = check_authority(&exchange);
+	if (!status)
+		status = open_envelope(&exchange);
+	if (!status)
+		status = update(&exchange);
+	if (answer(&exchange, status, reply))
+		sealed_anchor_begin_reply(request, reply,
+					  SEALED_ANCHOR_UNAVAILABLE);
+	sealed_wipe(&exchange, sizeof(exchange));
+	return reply->status;
+}

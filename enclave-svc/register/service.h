@@ -1,0 +1,31 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/*
+ * The anchor's request handler: authenticate, load, transition, store, answer.
+ * It keeps no state and allocates nothing, so it is as reentrant as its store.
+ */
+#ifndef SEALED_SERVICE_H
+#define SEALED_SERVICE_H
+
+#include "store.h"
+
+/* Read, acquire and advance use only @route. */
+struct sealed_service {
+	enum sealed_route route;
+	/* Opens envelopes and signs replies; format pins its public half. */
+	struct sealed_keypair identity;
+	u8 admin[SEALED_PUBLIC_KEY_BYTES];
+	bool needs_token;
+	u8 token[SEALED_KEY_BYTES];
+};
+
+/*
+ * Answers any bytes at all, and returns the reply's status. @request must not
+ * change meanwhile, nor overlap @reply.
+ */
+enum sealed_anchor_status
+sealed_service_handle(const struct sealed_service *service,
+		      struct sealed_store *store,
+		      const struct sealed_anchor_message *request,
+		      struct sealed_anchor_message *reply);
+
+#endif

@@ -1,0 +1,62 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/*
+ * What the request handler asks of storage: one linearizable record for each
+ * volume, with load and compare-and-swap.
+ *
+ * A store may defer durability, as sealed-anchord's batch does, provided that
+ * its owner holds back every reply until all that the reply saw is durable.
+ */
+#ifndef SEALED_STORE_H
+#define SEALED_STORE_H
+
+#include "sealed/anchor.h"
+
+#define SEALED_RECORD_VERSION 1
+#define SEALED_RECORD_BYTES 136
+#define SEALED_RECORD_SEAL_BYTES 32
+/* An encoded record's bytes before its key: all that is not secret. */
+#define SEALED_RECORD_PUBLIC_BYTES 72
+
+/* Who runs the handler for a volume. Enrollment fixes it. */
+enum sealed_route {
+	SEALED_ROUTE_DIRECT = 1,
+	SEALED_ROUTE_ENCLAVE = 2,
+};
+
+struct sealed_record {
+	/* Counts this volume's changes from 1; 0 means that there is no record. */
+	u64 number;
+	enum sealed_route route;
+	/* The call that made this change. Retire marks a tombstone. */
+	enum sealed_anchor_call call;
+	struct sealed_register value;
+	/*
+	 * The anchor subkey. The enclave's store encrypts it on the way out and
+	 * puts the nonce and tag in @seal, which the handler ignores.
+	 */
+	u8 key[SEALED_KEY_BYTES];
+	u8 seal[SEALED_RECORD_SEAL_BYTES];
+};
+
+struct sealed_store {
+	/* An unknown volume is no error: it gives a record of zeros. */
+	int (*load)(struct sealed_store *store,
+		    const u8 uuid[SEALED_UUID_BYTES],
+		    struct sealed_record *record);
+	/*
+	 * Stores @record if the stored number is one less than its own, and
+	 * otherwise returns -EAGAIN. -EDQUOT refuses one volume too many. After
+	 * any other error the record may or may not be stored.
+	 */
+	int (*swap)(struct sealed_store *store,
+		    const u8 uuid[SEALED_UUID_BYTES],
+		    const struct sealed_record *record);
+};
+
+void sealed_record_encode(const struct sealed_record *record,
+			  u8 bytes[SEALED_RECORD_BYTES]);
+/* -EBADMSG unless it is a stored record (number 1 or more) of this version. */
+int sealed_record_decode(const u8 bytes[SEALED_RECORD_BYTES],
+			 struct sealed_record *record);
+
+#endif

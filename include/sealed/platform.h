@@ -1,0 +1,119 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/*
+ * What the engine asks of its surroundings. The linker picks the back end: the
+ * kernel, POSIX threads or the simulator's fibres.
+ *
+ * The engine calls all of this from threads that may sleep. It allocates only
+ * while it opens, grows or starts a walk, so nothing else here may fail or
+ * stall for lack of memory.
+ */
+#ifndef SEALED_PLATFORM_H
+#define SEALED_PLATFORM_H
+
+#include "sealed/base.h"
+
+#define SEALED_BLOCK_SHIFT 12
+#define SEALED_BLOCK_BYTES (1U << SEALED_BLOCK_SHIFT)
+
+/* Zeroed, of any size, not for I/O. The free calls accept NULL. */
+void *sealed_alloc(size_t size);
+void sealed_free(void *memory);
+/* One aligned block for I/O and ciphers, with undefined contents. */
+void *sealed_block_alloc(void);
+void sealed_block_free(void *block);
+
+struct sealed_mutex;
+struct sealed_cond;
+
+/* NULL for lack of memory. The destroy calls accept NULL. */
+struct sealed_mutex *sealed_mutex_create(void);
+void sealed_mutex_destroy(struct sealed_mutex *mutex);
+void sealed_mutex_lock(struct sealed_mutex *mutex);
+void sealed_mutex_unlock(struct sealed_mutex *mutex);
+
+/*
+ * Waits may end early, and may rightly last for hours (a held volume, an absent
+ * anchor). A broadcast is made with the mutex held, and usually finds nobody.
+ */
+struct sealed_cond *sealed_cond_create(void);
+void sealed_cond_destroy(struct sealed_cond *cond);
+void sealed_cond_wait(struct sealed_cond *cond, struct sealed_mutex *mutex);
+void sealed_cond_wait_ms(struct sealed_cond *cond, struct sealed_mutex *mutex,
+			 u32 ms);
+void sealed_cond_broadcast(struct sealed_cond *cond);
+
+/*
+ * A serial task: it never runs beside itself, and makes progress whatever the
+ * other tasks wait for.
+ */
+struct sealed_task;
+
+struct sealed_task *sealed_task_create(const char *name, void (*run)(void *),
+				       void *argument);
+/* Cancels what is pending and waits for a run that has begun. */
+void sealed_task_destroy(struct sealed_task *task);
+/* Starts one more run as soon as possible, in place of a delayed one. */
+void sealed_task_kick(struct sealed_task *task);
+/* Starts one in @ms, unless one is pending already. */
+void sealed_task_kick_after(struct sealed_task *task, u32 ms);
+
+/* Monotonic. */
+u64 sealed_clock_us(void);
+
+enum sealed_log_level { SEALED_LOG_ERROR, SEALED_LOG_WARNING, SEALED_LOG_INFO };
+
+/* One line, without its newline. The back end limits the rate. */
+__printf(3, 4) void sealed_log(enum sealed_log_level level, const char *name,
+			       const char *format, ...);
+
+/* The untrusted disk, addressed in blocks. Each back end has its own opener. */
+struct sealed_disk;
+
+u64 sealed_disk_blocks(struct sealed_disk *disk);
+/* Makes every completed write durable. */
+int sealed_disk_flush(struct sealed_disk *disk);
+/* A hint, so it cannot fail. Returns when the disk is done with the range. */
+void sealed_disk_discard(struct sealed_disk *disk, u64 address, u64 count);
+
+/*
+ * A set of transfers that one thread starts and that end together. It can be
+ * used again once sealed_io_wait() returns or the callback begins.
+ */
+struct sealed_io;
+
+#define SEALED_IO_MAX_BLOCKS 256
+
+struct sealed_io *sealed_io_create(struct sealed_disk *disk);
+void sealed_io_destroy(struct sealed_io *io);
+/*
+ * Start one transfer of up to SEALED_IO_MAX_BLOCKS. The array is free again on
+ * return, its blocks only when the set ends. A read may name a block twice.
+ */
+void sealed_io_read(struct sealed_io *io, u64 address, void *const *blocks,
+		    u32 count);
+void sealed_io_write(struct sealed_io *io, u64 address, void *const *blocks,
+		     u32 count);
+/* 0, or -EIO if any transfer failed. Needs no worker in order to return. */
+int sealed_io_wait(struct sealed_io *io);
+/*
+ * Instead of waiting: calls @done when the set ends, perhaps before this
+ * returns. @done may sleep and use @io, and must not need a thread that could
+ * be blocked in one of the calls of volume.h.
+ */
+void sealed_io_then(struct sealed_io *io, void (*done)(void *, int error),
+		    void *argument);
+
+/* A connection to the anchor, used by one thread at a time. */
+struct sealed_link;
+
+/*
+ * Sends @size bytes and receives as many, connecting first if need be. Each
+ * address gets one try of a few seconds, beginning with the last that worked.
+ * A failure is any negative errno, and leaves no connection behind.
+ */
+int sealed_link_exchange(struct sealed_link *link, const void *request,
+			 void *reply, size_t size);
+/* After a useless reply: hang up, and begin with the next address. */
+void sealed_link_reset(struct sealed_link *link);
+
+#endif

@@ -1,0 +1,286 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/*
+ * The engine's public calls. Between open and close any thread may make any of
+ * them, and all may sleep. They return 0 or a negative errno (see errors.h).
+ */
+#ifndef SEALED_VOLUME_H
+#define SEALED_VOLUME_H
+
+#include "sealed/anchor.h"
+#include "sealed/errors.h"
+#include "sealed/ondisk.h"
+
+/* The largest read or write, in the default geometry. */
+#define SEALED_MAX_REQUEST_BLOCKS 256
+
+struct sealed_volume;
+
+enum sealed_state {
+	SEALED_STATE_OK,
+	SEALED_STATE_WAITING, /* for the anchor; ends by itself */
+	SEALED_STATE_READ_ONLY, /* this and the next two last until reopen */
+	SEALED_STATE_FENCED,
+	SEALED_STATE_FAILED,
+};
+
+/* Why a commit was made. Stored in its label. */
+enum sealed_reason {
+	SEALED_REASON_FORMAT,
+	SEALED_REASON_FLUSH,
+	SEALED_REASON_COMMAND,
+	SEALED_REASON_SUSPEND,
+	SEALED_REASON_CLOSE,
+	SEALED_REASON_ATOMIC,
+	SEALED_REASON_RESIZE,
+	SEALED_REASON_FORCED,
+};
+
+enum sealed_notice { SEALED_NOTICE_STATE, SEALED_NOTICE_CORRUPTION };
+
+/* What may change while a volume is open. */
+struct sealed_options {
+	bool allow_discards;
+	u32 anchor_timeout_ms; /* 0: wait for ever */
+	u32 anchor_heartbeat_ms; /* 0: do not poll */
+};
+
+/* Zero means the default. Each is raised to the least that can work. */
+struct sealed_limits {
+	u32 cache_blocks;
+	u32 queue_entries; /* this and the next are rounded down to 2^n */
+	u32 staging_blocks;
+	u32 discard_ranges;
+	u32 readers;
+};
+
+/* For turning queue_mb into queue_entries. */
+#define SEALED_QUEUE_ENTRY_BYTES 96
+
+struct sealed_config {
+	/* These three, and @context, must outlast the volume. */
+	const char *name; /* for the log */
+	struct sealed_disk *disk;
+	struct sealed_link *link; /* may be NULL with @expect */
+
+	const u8 *key;
+	u8 uuid[SEALED_UUID_BYTES];
+	/* Already verified with @key (R17), or NULL to have it read. */
+	const struct sealed_header *header;
+	/* Takes the anchor's place; its epoch is not used. Needs @read_only. */
+	const struct sealed_register *expect;
+	bool read_only;
+	/* If not 0, a smaller volume gets -EOVERFLOW before anyone is fenced. */
+	u64 min_size_blocks;
+	struct sealed_options options;
+	struct sealed_limits limits;
+
+	/* Optional. Runs under the volume's mutex: it must not call back. */
+	void (*notify)(void *context, enum sealed_notice notice);
+	void *context;
+};
+
+/* A commit label, as far as it concerns anyone outside the engine. */
+struct sealed_commit_info {
+	struct sealed_register id; /* with the epoch of the label's writer */
+	struct sealed_shape shape;
+	struct sealed_sizing sizing;
+	enum sealed_reason reason;
+	bool written; /* some write has been committed since format */
+	u64 forced_commits;
+	u32 key_id;
+};
+
+/*
+ * Writes and flushes a new volume's first label, and nothing else. The caller
+ * then writes @header and enrolls info->id.
+ */
+int sealed_volume_format(struct sealed_disk *disk,
+			 const struct sealed_header *header,
+			 const u8 key[SEALED_KEY_BYTES],
+			 const struct sealed_sizing *sizing,
+			 struct sealed_commit_info *info);
+/*
+ * Finds the authentic label of the latest epoch with the highest sequence below
+ * @below (U64_MAX for the newest), or fails with -ENODATA. This says nothing of
+ * freshness, nor that the label's data reached the disk (R26).
+ */
+int sealed_volume_find_label(struct sealed_disk *disk,
+			     const struct sealed_header *header,
+			     const u8 key[SEALED_KEY_BYTES], u64 below,
+			     struct sealed_commit_info *info);
+
+/* Logs why it fails. It has then written nothing. */
+int sealed_volume_open(const struct sealed_config *config,
+		       struct sealed_volume **volume);
+/* Does not commit. No call may be running, and no read or walk unfinished. */
+void sealed_volume_close(struct sealed_volume *volume);
+
+/* Embed this; the engine owns it from the call until it returns or is done. */
+struct sealed_request {
+	u64 block;
+	u64 count; /* reads and writes: at most 2^request_shift */
+	/*
+	 * Moves one block into @data for a write, or out of it for a read, where
+	 * NULL is a hole. Called once per block, in rising order, with no lock.
+	 */
+	void (*copy)(struct sealed_request *request, u32 index, void *data);
+	/*
+	 * Optional, for reads: called in the place of @copy for a block that is
+	 * unreadable or not authentic. Without it such a block ends the read.
+	 */
+	void (*bad)(struct sealed_request *request, u32 index, int error);
+	/*
+	 * Ends a read or flush, perhaps before the call returns, with no lock. It
+	 * must not wait for the volume: commits are completed from their task.
+	 */
+	void (*done)(struct sealed_request *request, int error);
+
+	/* The engine's. */
+	struct list_head link;
+	u64 sequence;
+};
+
+/* Waits for buffers and tree nodes, but not for the data. */
+void sealed_volume_read(struct sealed_volume *volume,
+			struct sealed_request *request);
+/*
+ * These two wait for room, for as long as it takes, so reads and flushes need
+ * other threads. A FUA write is a write and then a flush.
+ */
+int sealed_volume_write(struct sealed_volume *volume,
+			struct sealed_request *request);
+int sealed_volume_discard(struct sealed_volume *volume, u64 block, u64 count);
+/* Only takes the mutex, which nobody holds across I/O. Uses @done alone. */
+void sealed_volume_flush(struct sealed_volume *volume,
+			 struct sealed_request *request);
+/*
+ * While @error is not 0, flushes that have to wait and writes that have to wait
+ * for room end with it instead, those already waiting too. Commits carry on.
+ */
+void sealed_volume_interrupt(struct sealed_volume *volume, int error);
+
+/*
+ * A flush that waits. If @patience_ms is not 0 and has passed while the anchor
+ * is out of reach, it returns SEALED_ERR_UNREACHABLE and the commit carries on.
+ * -EBUSY inside atomic or a hold.
+ */
+int sealed_volume_commit(struct sealed_volume *volume,
+			 enum sealed_reason reason, u32 patience_ms);
+
+/*
+ * Between begin and end, which both commit, flushes succeed without committing
+ * (R12). To abort, call sealed_volume_stop() with SEALED_STATE_FAILED.
+ */
+int sealed_volume_atomic_begin(struct sealed_volume *volume, u32 patience_ms);
+int sealed_volume_atomic_end(struct sealed_volume *volume, u32 patience_ms);
+
+/* Enters a lasting state. @reason is a string constant. */
+void sealed_volume_stop(struct sealed_volume *volume, enum sealed_state state,
+			const char *reason);
+
+/* Stops background I/O, without committing, until as many resumes. */
+void sealed_volume_pause(struct sealed_volume *volume);
+void sealed_volume_resume(struct sealed_volume *volume);
+
+/* Commits, then writes nothing until release, so that @evidence fits (R26). */
+int sealed_volume_hold(struct sealed_volume *volume, u32 patience_ms,
+		       struct sealed_register *evidence);
+void sealed_volume_release(struct sealed_volume *volume);
+
+/*
+ * Takes in all of the disk, under @sizing or else the present one, and commits.
+ * -EINVAL if the volume would shrink; see also sealed_shape_plan().
+ */
+int sealed_volume_resize(struct sealed_volume *volume,
+			 const struct sealed_sizing *sizing, u32 patience_ms);
+
+void sealed_volume_set_options(struct sealed_volume *volume,
+			       const struct sealed_options *options);
+
+/*
+ * A walk lists, in order, the blocks that held data when it started, in time
+ * that follows the data and not the size. It reads every clean tree node from
+ * the disk again. One thread at a time may use it.
+ */
+struct sealed_walk;
+
+struct sealed_extent {
+	u64 block;
+	u64 count; /* fits one read, unless there is an error */
+	int error; /* the tree is unreadable here */
+};
+
+int sealed_walk_start(struct sealed_volume *volume, struct sealed_walk **walk);
+/* 1 for an extent, 0 at the end, or an error if the volume has stopped. */
+int sealed_walk_next(struct sealed_walk *walk, struct sealed_extent *extent);
+/* Reads the space map and the journal. Returns how many blocks are bad. */
+s64 sealed_walk_check_metadata(struct sealed_walk *walk);
+void sealed_walk_end(struct sealed_walk *walk);
+
+/* Counted since open. Tests use the rare ones to show that they got there. */
+enum sealed_counter {
+	SEALED_COUNT_COMMITS,
+	SEALED_COUNT_COMMITS_BY_CHECKPOINT,
+	SEALED_COUNT_CHECKPOINTS,
+	SEALED_COUNT_CHECKPOINTS_DROPPED,
+	SEALED_COUNT_RING_OVERFLOWS,
+	SEALED_COUNT_EVICTIONS, /* dirty nodes written to make room */
+	SEALED_COUNT_NODE_READS,
+	SEALED_COUNT_MAP_READS,
+	SEALED_COUNT_COALESCED,
+	SEALED_COUNT_STAGED_READS,
+	SEALED_COUNT_READ_RETRIES,
+	SEALED_COUNT_AUTH_FAILURES,
+	SEALED_COUNT_WRITE_WAITS,
+	SEALED_COUNT_SPACE_WAITS,
+	SEALED_COUNT_NO_SPACE,
+	SEALED_COUNT_LATE_PINS,
+	SEALED_COUNT_REUSED_BY_REPLAY,
+	SEALED_COUNT_DISK_FLUSHES,
+	SEALED_COUNT_DISK_DISCARDS,
+	SEALED_COUNT_ANCHOR_ADVANCES,
+	SEALED_COUNT_ANCHOR_RETRIES,
+	SEALED_COUNTERS
+};
+
+/* What open decided. */
+enum sealed_recovery {
+	SEALED_RECOVERY_CLEAN, /* nothing follows the anchored label */
+	SEALED_RECOVERY_DROPPED_WRITES, /* uncommitted records were ignored */
+	SEALED_RECOVERY_DROPPED_COMMIT, /* so was an unanchored label (R11) */
+};
+
+struct sealed_latency {
+	u64 p50_us, p99_us;
+};
+
+struct sealed_status {
+	enum sealed_state state;
+	const char *state_reason; /* a string constant; "" when ok */
+	struct sealed_commit_info anchored; /* id is the anchor's register */
+	struct sealed_geometry geometry;
+	u64 committed_sequence; /* of the last label on the disk */
+	u64 free_blocks; /* at least so many can be written before a flush */
+	u64 uncommitted_blocks;
+	u64 queue_entries;
+	u64 memory_bytes;
+	bool atomic_active;
+	bool held;
+	enum sealed_recovery recovery;
+	u64 replayed_records;
+	const char *cipher_driver; /* valid until close */
+	struct sealed_latency commit_latency, anchor_latency;
+	u64 counters[SEALED_COUNTERS];
+};
+
+/* Never waits for the disk or the anchor. */
+void sealed_volume_status(struct sealed_volume *volume,
+			  struct sealed_status *status);
+
+/* The words that status and dump print. */
+const char *sealed_state_name(enum sealed_state state);
+const char *sealed_reason_name(enum sealed_reason reason);
+const char *sealed_recovery_name(enum sealed_recovery recovery);
+const char *sealed_counter_name(enum sealed_counter counter);
+
+#endif

@@ -1,0 +1,129 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/*
+ * How userspace drives the target through device-mapper. docs/target.md is the
+ * manual. Every number is decimal, and byte strings are lower-case hex.
+ *
+ * Loading a table fails with:
+ *   EINVAL     a bad line or an unusable disk; the kernel's log says which
+ *   ENOKEY     the key is not in the caller's keyrings (or EKEYEXPIRED)
+ *   EBUSY      another mapping has this disk, or writes a volume with this id
+ * A reload is also held against the open volume, whose key it may leave out of
+ * the keyring: SEALED_ERR_KEY, SEALED_ERR_OTHER_VOLUME, EOVERFLOW or EROFS.
+ *
+ * The first resume opens the volume. It fails with a code from errors.h, or
+ * with EOVERFLOW if the table is longer than the volume, and the device then
+ * stays suspended until it is removed or resumed again.
+ */
+#ifndef SEALED_CONTROL_H
+#define SEALED_CONTROL_H
+
+#include "sealed/errors.h"
+
+#define SEALED_TARGET_NAME "sealed"
+/* A release may add options, messages and status keys, but changes none. */
+#define SEALED_TARGET_MAJOR 1
+#define SEALED_TARGET_MINOR 0
+
+/*
+ * <device> <key> <uuid> <anchor> [<#options> <option>...]
+ *
+ * <key> is :32:logon:DESCRIPTION or :32:user:DESCRIPTION. <anchor> is a list of
+ * addresses with commas, or SEALED_NO_ANCHOR together with "expect".
+ */
+#define SEALED_NO_ANCHOR "-"
+#define SEALED_MAX_ANCHORS 8
+
+#define SEALED_OPT_ALLOW_DISCARDS "allow_discards"
+#define SEALED_OPT_PANIC "panic_on_corruption"
+#define SEALED_OPT_RESTART "restart_on_corruption"
+/* These take :VALUE. The first two cannot change in a reload. */
+#define SEALED_OPT_CACHE_MB "cache_mb"
+#define SEALED_OPT_QUEUE_MB "queue_mb"
+#define SEALED_OPT_ANCHOR_TIMEOUT "anchor_timeout"
+#define SEALED_OPT_ANCHOR_HEARTBEAT "anchor_heartbeat"
+/* What sealed_register_encode() gives. Needs a read-only table. */
+#define SEALED_OPT_EXPECT "expect"
+
+#define SEALED_MAX_MEMORY_MB 16384
+#define SEALED_MAX_SECONDS 86400
+#define SEALED_DEFAULT_HEARTBEAT_SECONDS 5
+
+/*
+ * Messages, each followed by any of its NAME:VALUE arguments.
+ *
+ * wait:SECONDS  How long to bear with an absent anchor before failing with
+ *               SEALED_ERR_UNREACHABLE. The commit itself carries on.
+ * owner:PID     The process to tie to or to speak for, if not the caller's.
+ *
+ * Besides the engine's codes:
+ *   EINVAL      not a message
+ *   EBUSY       not inside atomic or a hold, or while a scrub runs
+ *   EAGAIN      not while suspended
+ *   ESRCH       the owner has no such thing in progress (any more)
+ *   ECANCELED   atomic was aborted, and nothing of it was committed
+ */
+#define SEALED_ARG_WAIT "wait"
+#define SEALED_ARG_OWNER "owner"
+#define SEALED_DEFAULT_WAIT_SECONDS 30
+
+/* [wait]. Works while suspended, and is a success on a read-only mapping. */
+#define SEALED_MSG_COMMIT "commit"
+/* Fails all I/O from now on, so that removing the device commits nothing. */
+#define SEALED_MSG_ABANDON "abandon"
+
+/* [wait] [owner]. The owner's death aborts. Anybody may abort. */
+#define SEALED_MSG_ATOMIC_BEGIN "atomic begin"
+#define SEALED_MSG_ATOMIC_END "atomic end"
+#define SEALED_MSG_ATOMIC_ABORT "atomic abort"
+
+/*
+ * [wait] [owner]. The owner's death releases. Hold replies
+ * "uuid=UUID register=HEX mac=HEX", from sealed_register_encode() and
+ * sealed_evidence_mac().
+ */
+#define SEALED_MSG_HOLD "hold"
+#define SEALED_MSG_RELEASE "release"
+
+/*
+ * [spare:default|BYTES|PERCENT%] [on_spare_full:fail|commit] [wait]. Takes in
+ * the whole disk, and replies "size_bytes=N" for the table's next length.
+ */
+#define SEALED_MSG_RESIZE "resize"
+#define SEALED_ARG_SPARE "spare"
+#define SEALED_ARG_POLICY "on_spare_full"
+
+/*
+ * Start takes [rate:BYTES_PER_SECOND]. Status replies with
+ *
+ *   scrub=idle|running|done|stopped|failed scrub_position_bytes=N
+ *   scrub_checked_bytes=N scrub_bad_bytes=N scrub_bad_metadata_blocks=N
+ *   scrub_bad_ranges=OFFSET+LENGTH,...
+ *
+ * The ranges are the first SEALED_MAX_BAD_RANGES, in bytes, or "-". The
+ * position runs up to size_bytes. "done" says nothing about what was found.
+ */
+#define SEALED_MSG_SCRUB_START "scrub start"
+#define SEALED_MSG_SCRUB_STOP "scrub stop"
+#define SEALED_MSG_SCRUB_STATUS "scrub status"
+#define SEALED_ARG_RATE "rate"
+#define SEALED_MAX_BAD_RANGES 128
+
+/*
+ * The status is KEY=VALUE pairs between single spaces. The last is always
+ * state_reason, whose value is the rest of the line and may be empty.
+ *
+ *   words:    state uuid root recovery on_spare_full cipher_driver scrub
+ *   0 or 1:   atomic_active held written read_only
+ *   numbers:  size_bytes spare_bytes free_bytes uncommitted_bytes memory_bytes
+ *             committed_seq anchored_seq writer_epoch key_id forced_commits
+ *             queue_entries replayed_records commit_latency_us.p50 (and .p99)
+ *             anchor_latency_us.p50 (and .p99), the scrub's four numbers, and
+ *             each sealed_counter_name()
+ *
+ * A table whose volume is not open has only "state=inactive state_reason=".
+ * A dm event marks each change of state, atomic_active, held and scrub, and
+ * each corruption that is found.
+ */
+#define SEALED_STATUS_LAST_KEY "state_reason"
+
+#endif

@@ -17,6 +17,8 @@
 /* Drops a byte order mark and white space at either end, in place. */
 char *sealed_text_trim(char *text);
 int sealed_text_read(const char *path, char text[SEALED_TEXT_FILE_BYTES]);
+/* Lower case; @text has room for 2 * @size + 1. Returns @text. */
+char *sealed_text_hex(const void *data, size_t size, char *text);
 
 /* Replaces @path atomically and durably. */
 int sealed_file_write(const char *path, const void *data, size_t size,

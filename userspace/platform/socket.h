@@ -9,7 +9,7 @@
 
 #include <sys/socket.h>
 
-#include "sealed/base.h"
+#include "sealed/platform.h"
 
 #define SEALED_ADDRESS_TEXT_BYTES 128
 
@@ -31,5 +31,25 @@ int sealed_socket_connect(const char *address, unsigned int timeout_ms);
 /* All or an error: -ETIMEDOUT, or -ECONNRESET at the end of the stream. */
 int sealed_socket_send(int socket, const void *data, size_t size);
 int sealed_socket_receive(int socket, void *data, size_t size);
+
+/* What an error from any call here means, as a clause for a message. */
+const char *sealed_socket_explain(int error);
+
+#define SEALED_LINK_MAX_ADDRESSES 16
+#define SEALED_LINK_DEFAULT_TIMEOUT_MS 5000
+
+/*
+ * platform.h's link to @addresses, which commas separate. It only checks their
+ * form (-E2BIG for too many): names are resolved at each connection.
+ * @timeout_ms is for each address, and 0 means the default.
+ */
+int sealed_link_create(const char *addresses, unsigned int timeout_ms,
+		       struct sealed_link **link);
+/* Accepts NULL. */
+void sealed_link_destroy(struct sealed_link *link);
+unsigned int sealed_link_addresses(const struct sealed_link *link);
+/* sealed_link_exchange() for a reply of another size than its request. */
+int sealed_link_call(struct sealed_link *link, const void *request,
+		     size_t request_size, void *reply, size_t reply_size);
 
 #endif

@@ -1,0 +1,440 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "daemon.h"
+
+#include <event2/event.h>
+#include <event2/listener.h>
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+#include "socket.h"
+
+#define MAGIC_BYTES sizeof(((struct sealed_framing *)NULL)->magic)
+#define HALF_MESSAGE_SECONDS 10
+/* Descriptors for listeners, stores and the caller's own use. */
+#define SPARE_FILES 128
+
+struct connection {
+	struct sealed_server *server;
+	/* In the server's silent or proven list. */
+	struct list_head link;
+	struct event *event;
+	int socket;
+	/* When it connected, was last answered, or began its request. */
+	u64 since_tick;
+	/* NULL, as is @request, until the magic has arrived. */
+	const struct sealed_framing *framing;
+	char magic[MAGIC_BYTES];
+	/* The reply follows it, in one allocation. */
+	u8 *request;
+	size_t received;
+	char peer[SEALED_ADDRESS_TEXT_BYTES];
+};
+
+struct listener {
+	struct list_head link;
+	struct evconnlistener *events;
+	char address[];
+};
+
+struct sealed_server {
+	struct sealed_server_config config;
+	struct sealed_server_stats stats;
+	struct event_base *base;
+	struct event *terminate, *interrupt, *clock;
+	/* Seconds spent listening: a stalled store makes no client idle. */
+	u64 tick;
+	bool stopping;
+	struct list_head listeners;
+	/* Connections before and after their first request, oldest first. */
+	struct list_head silent, proven;
+	/* The next batch, with room for every connection. */
+	struct sealed_call *calls;
+	struct connection **callers;
+	size_t count;
+};
+
+static bool awaits_reply(const struct connection *connection)
+{
+	return connection->framing &&
+	       connection->received == connection->framing->request_bytes;
+}
+
+static void disconnect(struct connection *connection)
+{
+	connection->server->stats.connections--;
+	list_del_init(&connection->link);
+	if (connection->event)
+		event_free(connection->event);
+	close(connection->socket);
+	free(connection->request);
+	free(connection);
+}
+
+static void refuse(struct connection *connection, u64 *counter,
+		   const char *reason)
+{
+	sealed_daemon_log_limited("closed the connection from %s: %s",
+				  connection->peer, reason);
+	++*counter;
+	disconnect(connection);
+}
+
+static size_t reply_offset(const struct sealed_framing *framing)
+{
+	return DIV_ROUND_UP(framing->request_bytes, sizeof(max_align_t)) *
+	       sizeof(max_align_t);
+}
+
+static bool choose_framing(struct connection *connection)
+{
+	const struct sealed_framing *const *each;
+
+	for (each = connection->server->config.framings; *each; each++) {
+		if (memcmp((*each)->magic, connection->magic, MAGIC_BYTES) != 0)
+			continue;
+		connection->request =
+			calloc(1, reply_offset(*each) + (*each)->reply_bytes);
+		if (!connection->request)
+			return false;
+		memcpy(connection->request, connection->magic, MAGIC_BYTES);
+		connection->framing = *each;
+		return true;
+	}
+	return false;
+}
+
+/* Whether all @size bytes are there. If not, @connection may be gone. */
+static bool receive(struct connection *connection, void *buffer, size_t size)
+{
+	struct sealed_server *server = connection->server;
+	ssize_t got = recv(connection->socket, buffer + connection->received,
+			   size - connection->received, 0);
+
+	if (got > 0) {
+		if (!connection->received)
+			connection->since_tick = server->tick;
+		connection->received += got;
+		return connection->received == size;
+	}
+	if (got && (errno == EAGAIN || errno == EINTR))
+		return false;
+	if (connection->received)
+		refuse(connection, &server->stats.half_message,
+		       "it ended in the middle of a message");
+	else
+		disconnect(connection);
+	return false;
+}
+
+static void on_readable(int socket, short what, void *argument)
+{
+	struct connection *connection = argument;
+	struct sealed_server *server = connection->server;
+
+	if (awaits_reply(connection))
+		return;
+	if (!connection->framing) {
+		if (!receive(connection, connection->magic, MAGIC_BYTES))
+			return;
+		if (!choose_framing(connection)) {
+			refuse(connection, &server->stats.garbage,
+			       "it does not speak the anchor protocol");
+			return;
+		}
+	}
+	if (!receive(connection, connection->request,
+		     connection->framing->request_bytes))
+		return;
+	list_move_tail(&connection->link, &server->proven);
+	server->callers[server->count] = connection;
+	server->calls[server->count++] = (struct sealed_call){
+		.framing = connection->framing,
+		.request = connection->request,
+		.reply =
+			connection->request + reply_offset(connection->framing),
+		.peer = connection->peer,
+	};
+}
+
+static void send_reply(struct connection *connection, const void *reply)
+{
+	struct sealed_server *server = connection->server;
+	ssize_t size = connection->framing->reply_bytes;
+	ssize_t sent = send(connection->socket, reply, size, MSG_NOSIGNAL);
+
+	if (sent == size) {
+		free(connection->request);
+		connection->request = NULL;
+		connection->framing = NULL;
+		connection->received = 0;
+		connection->since_tick = server->tick;
+	} else if (sent >= 0 || errno == EAGAIN) {
+		refuse(connection, &server->stats.not_reading,
+		       "it does not read its replies");
+	} else {
+		disconnect(connection);
+	}
+}
+
+static void name_peer(struct connection *connection,
+		      const struct sockaddr *peer, int size)
+{
+	struct sealed_address address = { .size = size };
+	struct ucred process;
+	socklen_t process_size = sizeof(process);
+
+	memcpy(&address.storage, peer, size);
+	if (peer->sa_family == AF_UNIX &&
+	    !getsockopt(connection->socket, SOL_SOCKET, SO_PEERCRED, &process,
+			&process_size))
+		snprintf(connection->peer, sizeof(connection->peer),
+			 "unix:uid=%u,pid=%d", process.uid, process.pid);
+	else
+		sealed_address_format(&address, connection->peer);
+}
+
+static void on_accept(struct evconnlistener *listener, int socket,
+		      struct sockaddr *peer, int size, void *argument)
+{
+	struct connection *connection = calloc(1, sizeof(*connection));
+	struct sealed_server *server = argument;
+
+	if (!connection) {
+		close(socket);
+		return;
+	}
+	connection->server = server;
+	connection->socket = socket;
+	connection->since_tick = server->tick;
+	name_peer(connection, peer, size);
+	list_add_tail(&connection->link, &server->silent);
+	server->stats.connections++;
+	connection->event = event_new(server->base, socket,
+				      EV_READ | EV_PERSIST, on_readable,
+				      connection);
+	if (!connection->event || event_add(connection->event, NULL))
+		disconnect(connection);
+	/* Silent connections make way first, so that they lock nobody out. */
+	else if (server->stats.connections > server->config.max_connections)
+		refuse(list_first_entry(&server->silent, struct connection,
+					link),
+		       &server->stats.over_limit,
+		       "too many connections; see --max-connections");
+}
+
+/* The listener stays readable, so rest it until the next tick. */
+static void on_accept_error(struct evconnlistener *listener, void *argument)
+{
+	sealed_daemon_log_limited("cannot accept a connection: %m");
+	evconnlistener_disable(listener);
+}
+
+static void expire(struct sealed_server *server, struct list_head *list)
+{
+	struct connection *connection, *next;
+
+	list_for_each_entry_safe(connection, next, list, link) {
+		u64 seconds = server->tick - connection->since_tick;
+		bool idle = seconds > server->config.idle_seconds;
+
+		if (awaits_reply(connection))
+			continue;
+		if (connection->received &&
+		    (idle || seconds > HALF_MESSAGE_SECONDS))
+			refuse(connection, &server->stats.half_message,
+			       "it stalled in the middle of a message");
+		else if (idle)
+			refuse(connection, &server->stats.idle,
+			       "idle for too long; see --idle-timeout");
+	}
+}
+
+static void on_tick(int unused, short what, void *argument)
+{
+	struct sealed_server *server = argument;
+	struct listener *listener;
+
+	server->tick++;
+	expire(server, &server->silent);
+	expire(server, &server->proven);
+	list_for_each_entry(listener, &server->listeners, link)
+		evconnlistener_enable(listener->events);
+}
+
+static void on_signal(int number, short what, void *argument)
+{
+	struct sealed_server *server = argument;
+
+	server->stopping = true;
+}
+
+static void fit_file_limit(struct sealed_server_config *config)
+{
+	struct rlimit files;
+
+	if (getrlimit(RLIMIT_NOFILE, &files))
+		return;
+	files.rlim_cur = files.rlim_max;
+	setrlimit(RLIMIT_NOFILE, &files);
+	if (files.rlim_max >= (u64)config->max_connections + SPARE_FILES)
+		return;
+	config->max_connections = max_t(s64, files.rlim_max - SPARE_FILES, 1);
+	sealed_daemon_log("the limit on open files allows only %u connections",
+			  config->max_connections);
+}
+
+static bool add_events(struct sealed_server *server)
+{
+	const struct timeval second = { .tv_sec = 1 };
+	struct event_base *base = server->base;
+
+	server->terminate = evsignal_new(base, SIGTERM, on_signal, server);
+	server->interrupt = evsignal_new(base, SIGINT, on_signal, server);
+	server->clock = event_new(base, -1, EV_PERSIST, on_tick, server);
+	return server->terminate && !event_add(server->terminate, NULL) &&
+	       server->interrupt && !event_add(server->interrupt, NULL) &&
+	       server->clock && !event_add(server->clock, &second);
+}
+
+struct sealed_server *
+sealed_server_create(const struct sealed_server_config *wanted)
+{
+	struct sealed_server *server = calloc(1, sizeof(*server));
+	struct sealed_server_config *config;
+
+	if (!server)
+		goto fail;
+	INIT_LIST_HEAD(&server->listeners);
+	INIT_LIST_HEAD(&server->silent);
+	INIT_LIST_HEAD(&server->proven);
+	config = &server->config;
+	*config = *wanted;
+	if (!config->max_connections)
+		config->max_connections = SEALED_DEFAULT_MAX_CONNECTIONS;
+	if (!config->idle_seconds)
+		config->idle_seconds = SEALED_DEFAULT_IDLE_SECONDS;
+	fit_file_limit(config);
+	signal(SIGPIPE, SIG_IGN);
+
+	server->calls = calloc(config->max_connections, sizeof(*server->calls));
+	server->callers =
+		calloc(config->max_connections, sizeof(*server->callers));
+	server->base = event_base_new();
+	if (server->calls && server->callers && server->base &&
+	    add_events(server))
+		return server;
+fail:
+	sealed_daemon_log("cannot start serving: %m");
+	sealed_server_destroy(server);
+	return NULL;
+}
+
+int sealed_server_listen(struct sealed_server *server, const char *address)
+{
+	int socket = sealed_socket_listen(address);
+	size_t size = strlen(address) + 1;
+	struct listener *listener;
+
+	if (socket < 0) {
+		sealed_daemon_log("cannot listen on %s: %s", address,
+				  sealed_socket_explain(socket));
+		return socket;
+	}
+	listener = malloc(sizeof(*listener) + size);
+	if (listener)
+		listener->events = evconnlistener_new(
+			server->base, on_accept, server,
+			LEV_OPT_CLOSE_ON_FREE | LEV_OPT_CLOSE_ON_EXEC, 0,
+			socket);
+	if (!listener || !listener->events) {
+		sealed_daemon_log("cannot listen on %s: %m", address);
+		free(listener);
+		close(socket);
+		return -ENOMEM;
+	}
+	evconnlistener_set_error_cb(listener->events, on_accept_error);
+	memcpy(listener->address, address, size);
+	list_add_tail(&listener->link, &server->listeners);
+	return 0;
+}
+
+/* Waits for something, then looks again for as long as that finds requests. */
+static int gather(struct sealed_server *server)
+{
+	int flags = EVLOOP_ONCE;
+	size_t before;
+
+	do {
+		before = server->count;
+		if (event_base_loop(server->base, flags) < 0)
+			return -EIO;
+		flags = EVLOOP_ONCE | EVLOOP_NONBLOCK;
+	} while (server->count > before &&
+		 server->count < server->stats.connections);
+	return 0;
+}
+
+int sealed_server_run(struct sealed_server *server)
+{
+	while (!server->stopping) {
+		if (gather(server)) {
+			sealed_daemon_log("cannot wait for requests: %m");
+			return -EIO;
+		}
+		if (server->count)
+			server->config.serve(server->config.context,
+					     server->calls, server->count);
+		for (size_t i = 0; i < server->count; i++)
+			send_reply(server->callers[i], server->calls[i].reply);
+		server->count = 0;
+	}
+	return 0;
+}
+
+static void free_event(struct event *event)
+{
+	if (event)
+		event_free(event);
+}
+
+void sealed_server_destroy(struct sealed_server *server)
+{
+	struct connection *connection, *next_connection;
+	struct listener *listener, *next_listener;
+
+	if (!server)
+		return;
+	list_splice_tail_init(&server->silent, &server->proven);
+	list_for_each_entry_safe(connection, next_connection, &server->proven,
+				 link)
+		disconnect(connection);
+	list_for_each_entry_safe(listener, next_listener, &server->listeners,
+				 link) {
+		if (!strncmp(listener->address, "unix:", 5))
+			unlink(listener->address + 5);
+		evconnlistener_free(listener->events);
+		free(listener);
+	}
+	free_event(server->clock);
+	free_event(server->interrupt);
+	free_event(server->terminate);
+	if (server->base)
+		event_base_free(server->base);
+	free(server->callers);
+	free(server->calls);
+	free(server);
+}
+
+struct event_base *sealed_server_events(struct sealed_server *server)
+{
+	return server->base;
+}
+
+const struct sealed_server_stats *
+sealed_server_stats(const struct sealed_server *server)
+{
+	return &server->stats;
+}

@@ -1,0 +1,118 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+/*
+ * A connection to whichever of several addresses answers.
+ */
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "socket.h"
+
+struct sealed_link {
+	/* Negative unless connected to the current address. */
+	int socket;
+	unsigned int timeout_ms;
+	unsigned int count;
+	unsigned int current;
+	const char *addresses[SEALED_LINK_MAX_ADDRESSES];
+	char text[];
+};
+
+static int split_addresses(struct sealed_link *link)
+{
+	for (char *rest = link->text; rest;) {
+		const char *text = strsep(&rest, ",");
+		struct sealed_address address;
+		int error = sealed_address_parse(text, &address);
+
+		if (error && error != -EHOSTUNREACH)
+			return error;
+		if (link->count == SEALED_LINK_MAX_ADDRESSES)
+			return -E2BIG;
+		link->addresses[link->count++] = text;
+	}
+	return 0;
+}
+
+int sealed_link_create(const char *addresses, unsigned int timeout_ms,
+		       struct sealed_link **result)
+{
+	size_t size = strlen(addresses) + 1;
+	struct sealed_link *link = calloc(1, sizeof(*link) + size);
+	int error;
+
+	*result = NULL;
+	if (!link)
+		return -ENOMEM;
+	link->socket = -1;
+	link->timeout_ms = timeout_ms ?: SEALED_LINK_DEFAULT_TIMEOUT_MS;
+	memcpy(link->text, addresses, size);
+	error = split_addresses(link);
+	if (error)
+		free(link);
+	else
+		*result = link;
+	return error;
+}
+
+static void hang_up(struct sealed_link *link)
+{
+	if (link->socket >= 0)
+		close(link->socket);
+	link->socket = -1;
+}
+
+void sealed_link_destroy(struct sealed_link *link)
+{
+	if (link)
+		hang_up(link);
+	free(link);
+}
+
+unsigned int sealed_link_addresses(const struct sealed_link *link)
+{
+	return link->count;
+}
+
+void sealed_link_reset(struct sealed_link *link)
+{
+	hang_up(link);
+	link->current = (link->current + 1) % link->count;
+}
+
+int sealed_link_call(struct sealed_link *link, const void *request,
+		     size_t request_size, void *reply, size_t reply_size)
+{
+	int error = -EHOSTUNREACH;
+
+	for (unsigned int tried = 0; tried < link->count;) {
+		bool reused = link->socket >= 0;
+
+		if (!reused)
+			link->socket = sealed_socket_connect(
+				link->addresses[link->current],
+				link->timeout_ms);
+		error = link->socket;
+		if (error >= 0)
+			error = sealed_socket_send(link->socket, request,
+						   request_size);
+		if (!error)
+			error = sealed_socket_receive(link->socket, reply,
+						      reply_size);
+		if (!error)
+			break;
+		/* A service that closed an idle connection has not failed. */
+		if (reused && error != -ETIMEDOUT) {
+			hang_up(link);
+		} else {
+			sealed_link_reset(link);
+			tried++;
+		}
+	}
+	return error;
+}
+
+int sealed_link_exchange(struct sealed_link *link, const void *request,
+			 void *reply, size_t size)
+{
+	return sealed_link_call(link, request, size, reply, size);
+}

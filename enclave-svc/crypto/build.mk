@@ -5,8 +5,8 @@ BUILD_PACKAGES += libbearssl-dev
 # crypto.h and pubkey.h without a C library, but for sealed_random(),
 # sealed_checksum() and struct sealed_aead. Debian's BearSSL uses the SSE
 # registers, and reads its stack canary at %fs:0x28.
-BEARSSL_SOURCES := enclave-svc/crypto/bearssl.c enclave-svc/crypto/pubkey.c
+BEARSSL_SOURCES := $(addprefix enclave-svc/crypto/,bearssl.c cmac.c pubkey.c)
 BEARSSL_LIBS := -l:libbearssl.a
 
 # What the compiler and BearSSL expect of a C library.
-FREESTANDING_LIBC_SOURCES := enclave-svc/crypto/libc.c
+FREESTANDING_SOURCES := enclave-svc/crypto/libc.c

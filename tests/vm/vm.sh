@@ -27,7 +27,7 @@
 : "${VM_MEMORY_MB:=1024}"
 : "${VM_TIMEOUT:=600}"  # seconds until QEMU is killed
 : "${VM_APPEND:=}"      # more for the kernel's command line
-: "${VM_MONITOR:=}"     # a multiboot image to run Linux under, on one CPU
+: "${VM_MONITOR:=}"     # a multiboot image to run Linux under
 : "${VM_LOG_ALLOW:=^$}" # kernel complaints that are expected, for grep -E
 # Emulation makes five-level paging and byte-wise string copies slow.
 : "${VM_CPU_MODEL:=max,la57=off,erms=off}"
@@ -123,7 +123,7 @@ vm_boot_args() {
 	line+=" rcupdate.rcu_expedited=1 init_on_alloc=0 audit=0 lsm=capability"
 	line+=" initcall_blacklist=$vm_slow_initcalls $VM_APPEND"
 	if [ -n "$VM_MONITOR" ]; then
-		vm_args=(-smp 1 -kernel "$VM_MONITOR"
+		vm_args=(-smp "$VM_CPUS" -kernel "$VM_MONITOR"
 			-initrd "$kernel/vmlinuz ${line//,/,,},$initrd")
 	else
 		vm_args=(-smp "$VM_CPUS" -kernel "$kernel/vmlinux"

@@ -1,0 +1,52 @@
+# SPDX-License-Identifier: GPL-2.0-or-later
+#
+# MONITOR_CLONE=0 leaves cloning out of the trusted code.
+
+MONITOR_CLONE ?= 1
+MONITOR := $(BUILD)/monitor/monitor.bin
+PLATFORM_KEY := $(BUILD)/monitor/platform.key
+BUILD_PACKAGES += binutils libbearssl-dev linux-libc-dev
+
+MONITOR_SOURCES := $(wildcard enclave-svc/monitor/svm/*.[cS] \
+	enclave-svc/monitor/core/*.c enclave-svc/crypto/*.c) \
+	dm-sealed/common/hkdf.c
+ifeq ($(MONITOR_CLONE),0)
+MONITOR_SOURCES := $(filter-out enclave-svc/monitor/core/clone%, \
+	$(MONITOR_SOURCES))
+endif
+
+# The vector registers are the guest's or an enclave's, and NMIs use our stack.
+MONITOR_FLAGS := -O2 -g -ffreestanding -fno-pie -mgeneral-regs-only \
+	-mno-red-zone -fno-stack-protector -fcf-protection=none \
+	-fno-strict-aliasing -fno-delete-null-pointer-checks \
+	--param=min-pagesize=0 -fno-asynchronous-unwind-tables \
+	-ffunction-sections -U_FORTIFY_SOURCE \
+	-DMONITOR_CLONE=$(MONITOR_CLONE) -DPLATFORM_KEY='"$(PLATFORM_KEY)"'
+MONITOR_SCRIPT := enclave-svc/monitor/svm/monitor.ld
+MONITOR_LINK := -nostdlib -static -no-pie -T $(MONITOR_SCRIPT) -lbearssl \
+	-Xlinker --gc-sections -Xlinker --build-id=none \
+	-Xlinker --no-warn-rwx-segments
+MONITOR_VARIANT := monitor$(MONITOR_CLONE)
+
+$(eval $(call variant,$(MONITOR_VARIANT),$$(CC),$$(MONITOR_FLAGS)))
+MONITOR_OBJECTS := $(call objects,$(MONITOR_VARIANT),$(MONITOR_SOURCES))
+$(filter %/key.S.o,$(MONITOR_OBJECTS)): $(PLATFORM_KEY)
+
+# Present only for the last setting, so that a change links anew.
+MONITOR_SETTING := $(BUILD)/monitor/clone-$(MONITOR_CLONE)
+$(MONITOR_SETTING):
+	@mkdir -p $(@D)
+	@rm -f $(@D)/clone-*
+	@touch $@
+
+$(eval $(call program,$(MONITOR:.bin=.elf),$(MONITOR_VARIANT), \
+	$(MONITOR_SOURCES),$$(MONITOR_LINK)))
+$(MONITOR:.bin=.elf): $(MONITOR_SCRIPT) $(MONITOR_SETTING)
+
+$(BUILD)/monitor/%.bin: $(BUILD)/monitor/%.elf
+	@objcopy -O binary $< $@
+
+$(PLATFORM_KEY):
+	@mkdir -p $(@D)
+	@umask 077; head -c 32 /dev/urandom >$@
+

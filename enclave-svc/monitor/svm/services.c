@@ -1,0 +1,159 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+/* The guest's way into the core, and the rest of what platform.h promises. */
+#include "sealed/pubkey.h"
+#include "svm.h"
+
+#define CALL_INSTRUCTION_BYTES 4 /* rep; vmmcall */
+#define XCR0_RESET 1
+#define FXSAVE_MXCSR_MASK 28
+#define DEFAULT_MXCSR_MASK 0xffbf
+#define RDRAND_TRIES 100
+
+/* No hardware vouches for this key: see docs/monitor.md. */
+extern const u8 svm_development_key[SEALED_PRIVATE_KEY_BYTES];
+
+static struct monitor_config config;
+
+static u32 read_mxcsr_mask(void)
+{
+	u8 area[512] __attribute__((aligned(16))) = {};
+
+	asm volatile("fxsave64 %0" : "+m"(area));
+	return sealed_get32(&area[FXSAVE_MXCSR_MASK]) ?: DEFAULT_MXCSR_MASK;
+}
+
+void svm_core_allocate(void)
+{
+	config.pages = svm_memory.ram_end / PAGE_BYTES;
+	config.pool_pages = monitor_pool_pages(config.pages);
+	config.pool = (u64)svm_allocate(config.pool_pages * PAGE_BYTES);
+}
+
+void svm_core_start(void)
+{
+	config.xfrm = svm_enclave_xfrm();
+	config.mxcsr_mask = read_mxcsr_mask();
+	x86_write_xcr0(config.xfrm);
+	if (monitor_init(&config))
+		svm_panic("the core did not start");
+	x86_write_xcr0(XCR0_RESET);
+
+	for (unsigned int i = 0; i < svm_memory.region_count; i++) {
+		const struct svm_region *region = &svm_memory.regions[i];
+
+		if (region->type == REGION_RAM)
+			monitor_add_ram(region->start,
+					(region->end - region->start) /
+						PAGE_BYTES);
+	}
+}
+
+static bool is_call(const struct svm_cpu *cpu)
+{
+	u64 level = (u32)cpu->registers[X86_RAX] == ESGX_CALL_ENCLU ?
+			    ESGX_LEVEL_ENCLU :
+			    ESGX_LEVEL_ENCLS;
+
+	return cpu->guest.cpl == 0 &&
+	       cpu->ghcb_msr == ESGX_GHCB_REQUEST(level) &&
+	       svm_load(cpu->calling_area->call_pending);
+}
+
+void svm_handle_call(struct svm_cpu *cpu)
+{
+	u64 *registers = cpu->registers;
+	u64 guest_xcr0;
+
+	if (!is_call(cpu)) {
+		svm_guest_raise(cpu, VECTOR_UD);
+		return;
+	}
+	/* XSAVE skips what XCR0 omits, which would leave secrets in registers. */
+	guest_xcr0 = x86_read_xcr0();
+	x86_write_xcr0(guest_xcr0 | config.xfrm);
+	registers[X86_RAX] = monitor_call(cpu->number, registers[X86_RAX],
+					  registers[X86_RCX],
+					  registers[X86_RDX],
+					  registers[X86_R8]);
+	x86_write_xcr0(guest_xcr0);
+
+	svm_store(cpu->calling_area->call_pending, 0);
+	cpu->ghcb_msr = ESGX_GHCB_RESPONSE;
+	svm_guest_skip(cpu, CALL_INSTRUCTION_BYTES);
+}
+
+/* A flush waits for no CPU in the monitor, so there is nothing to answer. */
+void platform_relax(void)
+{
+	x86_pause();
+}
+
+void platform_guest_access(u64 page, bool allowed)
+{
+	if (allowed)
+		svm_npt_reveal(page);
+	else
+		svm_npt_hide(page);
+}
+
+void platform_flush_guest(void)
+{
+	svm_flush_tlbs(U64_MAX, SVM_IN_GUEST);
+}
+
+void platform_flush_enclaves(u64 cpus)
+{
+	svm_flush_tlbs(cpus, SVM_IN_ENCLAVE);
+}
+
+void platform_save_xstate(u8 area[MONITOR_XSTATE_BYTES], u64 xfrm)
+{
+	x86_xsave(area, xfrm);
+}
+
+void platform_load_xstate(const u8 area[MONITOR_XSTATE_BYTES], u64 xfrm)
+{
+	x86_xrstor(area, xfrm);
+}
+
+int platform_sign_report(struct esgx_platform_report *report)
+{
+	struct sealed_keypair pair;
+	int error;
+
+	memcpy(pair.private_key, svm_development_key, sizeof(pair.private_key));
+	error = sealed_keypair_complete(&pair);
+	if (!error) {
+		report->platform = ESGX_PLATFORM_DEVELOPMENT;
+		memcpy(report->platform_key, pair.public_key,
+		       sizeof(report->platform_key));
+		error = sealed_sign(&pair, report,
+				    offsetof(typeof(*report), signature),
+				    report->signature);
+	}
+	sealed_wipe(&pair, sizeof(pair));
+	return error;
+}
+
+static bool random_word(u64 *word)
+{
+	bool valid = false;
+
+	for (int i = 0; i < RDRAND_TRIES && !valid; i++)
+		asm volatile("rdrand %0" : "=r"(*word), "=@ccc"(valid));
+	return valid;
+}
+
+int sealed_random(void *buffer, size_t size)
+{
+	u8 *bytes = buffer;
+	u64 word;
+
+	for (size_t done = 0; done < size; done += sizeof(word)) {
+		if (!random_word(&word))
+			return -EIO;
+		memcpy(bytes + done, &word,
+		       min_t(size_t, size - done, sizeof(word)));
+	}
+	return 0;
+}

@@ -1,0 +1,182 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* Architectural constants, and the instructions that C cannot spell. */
+#ifndef SVM_X86_H
+#define SVM_X86_H
+
+#define CR0_PE 0x00000001
+#define CR0_MP 0x00000002
+#define CR0_ET 0x00000010
+#define CR0_NE 0x00000020
+#define CR0_WP 0x00010000
+#define CR0_AM 0x00040000
+#define CR0_PG 0x80000000
+#define CR0_LONG_MODE \
+	(CR0_PE | CR0_MP | CR0_ET | CR0_NE | CR0_WP | CR0_AM | CR0_PG)
+
+#define CR4_PSE 0x000010
+#define CR4_PAE 0x000020
+#define CR4_PGE 0x000080
+#define CR4_OSFXSR 0x000200
+#define CR4_OSXMMEXCPT 0x000400
+#define CR4_LA57 0x001000
+#define CR4_FSGSBASE 0x010000
+#define CR4_OSXSAVE 0x040000
+#define CR4_SMEP 0x100000
+#define CR4_SMAP 0x200000
+#define CR4_PKE 0x400000
+#define CR4_LONG_MODE \
+	(CR4_PSE | CR4_PAE | CR4_PGE | CR4_OSFXSR | CR4_OSXMMEXCPT)
+#define CR4_MONITOR (CR4_LONG_MODE | CR4_OSXSAVE | CR4_SMEP | CR4_SMAP)
+
+#define EFER_SCE 0x0001
+#define EFER_LME 0x0100
+#define EFER_LMA 0x0400
+#define EFER_NXE 0x0800
+#define EFER_SVME 0x1000
+#define EFER_FFXSR 0x4000
+
+#define RFLAGS_FIXED 0x00002
+#define RFLAGS_IF 0x00200
+#define RFLAGS_RF 0x10000
+
+#define PTE_PRESENT 0x01
+#define PTE_WRITE 0x02
+#define PTE_USER 0x04
+#define PTE_ACCESSED 0x20
+#define PTE_DIRTY 0x40
+#define PTE_LARGE 0x80
+#define PTE_NO_EXECUTE (1ULL << 63)
+#define PTE_ADDRESS 0x000ffffffffff000ULL
+#define PTES_PER_TABLE 512
+
+#define PAGE_BYTES 4096
+#define GIB (1ULL << 30)
+
+#define MSR_APIC_BASE 0x0000001b
+#define MSR_EFER 0xc0000080
+#define MSR_FS_BASE 0xc0000100
+#define MSR_VM_CR 0xc0010114
+#define MSR_VM_HSAVE_PA 0xc0010117
+#define VM_CR_LOCK 0x08
+#define VM_CR_SVM_DISABLED 0x10
+
+#define VECTOR_DB 1
+#define VECTOR_NMI 2
+#define VECTOR_BP 3
+#define VECTOR_UD 6
+#define VECTOR_GP 13
+#define VECTOR_PF 14
+#define EXCEPTION_VECTORS 32
+
+#define SELECTOR_CODE64 0x08
+#define SELECTOR_DATA 0x10
+#define EXCEPTION_STUB_BYTES 16
+
+#ifndef __ASSEMBLER__
+
+#include "sealed/base.h"
+
+/* In the order of their encoding, which is also the order of an SSA frame. */
+enum x86_register {
+	X86_RAX,
+	X86_RCX,
+	X86_RDX,
+	X86_RBX,
+	X86_RSP,
+	X86_RBP,
+	X86_RSI,
+	X86_RDI,
+	X86_R8,
+	X86_REGISTERS = 16,
+};
+
+struct cpuid_result {
+	u32 eax, ebx, ecx, edx;
+};
+
+static inline struct cpuid_result x86_cpuid(u32 leaf, u32 subleaf)
+{
+	struct cpuid_result r;
+
+	asm volatile("cpuid"
+		     : "=a"(r.eax), "=b"(r.ebx), "=c"(r.ecx), "=d"(r.edx)
+		     : "a"(leaf), "c"(subleaf));
+	return r;
+}
+
+static inline u64 x86_read_msr(u32 msr)
+{
+	u32 low, high;
+
+	asm volatile("rdmsr" : "=a"(low), "=d"(high) : "c"(msr));
+	return (u64)high << 32 | low;
+}
+
+static inline void x86_write_msr(u32 msr, u64 value)
+{
+	asm volatile("wrmsr" ::"c"(msr), "a"((u32)value), "d"(value >> 32)
+		     : "memory");
+}
+
+static inline u64 x86_read_xcr0(void)
+{
+	u32 low, high;
+
+	asm volatile("xgetbv" : "=a"(low), "=d"(high) : "c"(0));
+	return (u64)high << 32 | low;
+}
+
+static inline void x86_write_xcr0(u64 value)
+{
+	asm volatile("xsetbv" ::"c"(0), "a"((u32)value), "d"(value >> 32));
+}
+
+static inline void x86_xsave(void *area, u64 features)
+{
+	asm volatile("xsave64 (%0)" ::"r"(area), "a"((u32)features),
+		     "d"(features >> 32)
+		     : "memory");
+}
+
+static inline void x86_xrstor(const void *area, u64 features)
+{
+	asm volatile("xrstor64 (%0)" ::"r"(area), "a"((u32)features),
+		     "d"(features >> 32)
+		     : "memory");
+}
+
+static inline u64 x86_read_tsc(void)
+{
+	return __builtin_ia32_rdtsc();
+}
+
+static inline void x86_pause(void)
+{
+	asm volatile("pause" ::: "memory");
+}
+
+static inline u32 x86_in(u16 port, unsigned int bytes)
+{
+	u32 value = 0;
+
+	if (bytes == 1)
+		asm volatile("inb %1, %b0" : "+a"(value) : "d"(port));
+	else if (bytes == 2)
+		asm volatile("inw %1, %w0" : "+a"(value) : "d"(port));
+	else
+		asm volatile("inl %1, %0" : "+a"(value) : "d"(port));
+	return value;
+}
+
+static inline void x86_out(u16 port, unsigned int bytes, u32 value)
+{
+	if (bytes == 1)
+		asm volatile("outb %b0, %1" ::"a"(value), "d"(port));
+	else if (bytes == 2)
+		asm volatile("outw %w0, %1" ::"a"(value), "d"(port));
+	else
+		asm volatile("outl %0, %1" ::"a"(value), "d"(port));
+}
+
+#endif
+#endif

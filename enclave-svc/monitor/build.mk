@@ -4,12 +4,11 @@
 
 MONITOR_CLONE ?= 1
 MONITOR := $(BUILD)/monitor/monitor.bin
-PLATFORM_KEY := $(BUILD)/monitor/platform.key
-BUILD_PACKAGES += binutils libbearssl-dev linux-libc-dev
+BUILD_PACKAGES += binutils linux-libc-dev
 
 MONITOR_SOURCES := $(wildcard enclave-svc/monitor/svm/*.[cS] \
-	enclave-svc/monitor/core/*.c enclave-svc/crypto/*.c) \
-	dm-sealed/common/hkdf.c
+	enclave-svc/monitor/core/*.c) dm-sealed/common/hkdf.c \
+	$(BEARSSL_SOURCES) $(FREESTANDING_SOURCES)
 ifeq ($(MONITOR_CLONE),0)
 MONITOR_SOURCES := $(filter-out enclave-svc/monitor/core/clone%, \
 	$(MONITOR_SOURCES))
@@ -23,7 +22,7 @@ MONITOR_FLAGS := -O2 -g -ffreestanding -fno-pie -mgeneral-regs-only \
 	-ffunction-sections -U_FORTIFY_SOURCE \
 	-DMONITOR_CLONE=$(MONITOR_CLONE) -DPLATFORM_KEY='"$(PLATFORM_KEY)"'
 MONITOR_SCRIPT := enclave-svc/monitor/svm/monitor.ld
-MONITOR_LINK := -nostdlib -static -no-pie -T $(MONITOR_SCRIPT) -lbearssl \
+MONITOR_LINK := -nostdlib -static -no-pie -T $(MONITOR_SCRIPT) $(BEARSSL_LIBS) \
 	-Xlinker --gc-sections -Xlinker --build-id=none \
 	-Xlinker --no-warn-rwx-segments
 MONITOR_VARIANT := monitor$(MONITOR_CLONE)
@@ -45,8 +44,3 @@ $(MONITOR:.bin=.elf): $(MONITOR_SCRIPT) $(MONITOR_SETTING)
 
 $(BUILD)/monitor/%.bin: $(BUILD)/monitor/%.elf
 	@objcopy -O binary $< $@
-
-$(PLATFORM_KEY):
-	@mkdir -p $(@D)
-	@umask 077; head -c 32 /dev/urandom >$@
-

@@ -13,6 +13,8 @@
 #define FADT_SLEEP_PORT 64
 #define FADT_TIMER_PORT 76
 
+#define MCFG_FIRST_WINDOW 44
+
 #define MADT_ENTRIES 44
 #define MADT_LOCAL_APIC 0
 #define MADT_IO_APIC 1
@@ -33,7 +35,7 @@ static const u8 *find_root_table(void)
 	svm_panic("the firmware has no ACPI tables: boot with a BIOS");
 }
 
-static const u8 *find_table(const char *signature)
+static const u8 *find_table(const char *signature, bool required)
 {
 	const u8 *root = find_root_table();
 	u32 length = sealed_get32(root + TABLE_LENGTH);
@@ -44,7 +46,9 @@ static const u8 *find_table(const char *signature)
 		if (!memcmp(table, signature, 4))
 			return table;
 	}
-	svm_panic("the firmware has no %s table", signature);
+	if (required)
+		svm_panic("the firmware has no %s table", signature);
+	return NULL;
 }
 
 static void read_madt_entry(const u8 *entry)
@@ -66,13 +70,18 @@ static void read_madt_entry(const u8 *entry)
 
 void svm_firmware_init(void)
 {
-	const u8 *fadt = find_table("FACP"), *madt = find_table("APIC");
+	const u8 *fadt = find_table("FACP", true);
+	const u8 *madt = find_table("APIC", true);
+	const u8 *mcfg = find_table("MCFG", false);
 	u32 length = sealed_get32(madt + TABLE_LENGTH);
 
 	svm_firmware.smi_port = sealed_get32(fadt + FADT_SMI_PORT);
 	svm_firmware.acpi_enable_command = fadt[FADT_ENABLE_COMMAND];
 	svm_firmware.sleep_port = sealed_get32(fadt + FADT_SLEEP_PORT);
 	svm_firmware.timer_port = sealed_get32(fadt + FADT_TIMER_PORT);
+	if (mcfg)
+		svm_firmware.pci_window =
+			sealed_get64(mcfg + MCFG_FIRST_WINDOW);
 	for (u32 i = MADT_ENTRIES; i < length; i += madt[i + 1])
 		read_madt_entry(madt + i);
 }

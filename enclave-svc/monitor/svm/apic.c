@@ -139,14 +139,13 @@ static void write_io_apic(u32 offset, u32 value)
 	if (offset != IO_APIC_SELECT && offset != IO_APIC_WINDOW &&
 	    offset != IO_APIC_EOI)
 		return;
-	while (__atomic_exchange_n(&io_apic_busy, true, __ATOMIC_ACQUIRE))
-		x86_pause();
+	svm_lock(&io_apic_busy);
 	selected = registers[IO_APIC_SELECT];
 	if (offset == IO_APIC_WINDOW && selected >= IO_APIC_FIRST_ROUTE &&
 	    selected % 2 == 0)
 		value = defuse(value);
 	registers[offset / sizeof(u32)] = value;
-	svm_store(io_apic_busy, false);
+	svm_unlock(&io_apic_busy);
 }
 
 bool svm_apic_owns(u64 address)

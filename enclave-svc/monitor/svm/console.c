@@ -48,7 +48,7 @@ void svm_log(const char *format, ...)
 			put_text(va_arg(arguments, const char *));
 			format++;
 		} else {
-			format += strlen("llx");
+			format += sizeof("llx") - 1;
 			put_number(va_arg(arguments, u64),
 				   *format == 'x' ? 16 : 10);
 		}

@@ -30,9 +30,11 @@ static void copy_command_line(struct boot_area *area, const char *line)
 
 	while (*line && *line++ != ' ')
 		;
-	if (strlen(line) > limit)
-		svm_panic("the kernel's command line is too long");
-	memcpy(area->command_line, line, strlen(line));
+	for (size_t i = 0; line[i]; i++) {
+		if (i == limit)
+			svm_panic("the kernel's command line is too long");
+		area->command_line[i] = line[i];
+	}
 	area->parameters.hdr.cmd_line_ptr = (u64)area->command_line;
 }
 

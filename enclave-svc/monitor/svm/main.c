@@ -38,6 +38,7 @@ void svm_main(const struct multiboot_info *info)
 	svm_core_allocate();
 	svm_memory_reserve();
 	svm_npt_fill();
+	svm_chipset_init();
 
 	svm_cpu_init(svm_cpus);
 	svm_enclave_init(svm_cpus);

@@ -82,10 +82,16 @@ void svm_npt_fill(void)
 	set_range(svm_memory.heap_start, svm_memory.heap_end, NPT_HIDDEN);
 
 	/* A write to any of these could send a CPU an INIT. */
-	set_range(APIC_ADDRESS, APIC_ADDRESS + MSI_WINDOW_BYTES, NPT_READ);
+	svm_npt_protect(APIC_ADDRESS, MSI_WINDOW_BYTES);
 	if (svm_firmware.io_apic)
-		set_range(svm_firmware.io_apic,
-			  svm_firmware.io_apic + PAGE_BYTES, NPT_READ);
+		svm_npt_protect(svm_firmware.io_apic, PAGE_BYTES);
+}
+
+void svm_npt_protect(u64 start, u64 bytes)
+{
+	if (!entry_of(start + bytes - 1))
+		svm_panic("cannot guard the device at 0x%llx", start);
+	set_range(start, start + bytes, NPT_READ);
 }
 
 u64 svm_npt_root(void)

@@ -16,7 +16,7 @@
 #define SYSTEM_CONTROL_PORT 0x92
 #define FW_CFG_PORT 0x510
 #define FW_CFG_PORTS 12
-#define PCI_ADDRESS_PORT 0xcf8
+#define VAPIC_PORT 0x7e
 #define RESET_CPU 0x04
 #define SLEEP_ENABLE 0x2000
 
@@ -34,6 +34,11 @@ void svm_ports_init(void)
 	/* QEMU's fw_cfg holds a copy of our image, and writes to any address. */
 	for (unsigned int i = 0; i < FW_CFG_PORTS; i++)
 		guard(FW_CFG_PORT + i);
+	/* So does its helper for paravirtual interrupt priorities. */
+	guard(VAPIC_PORT);
+	guard(VAPIC_PORT + 1);
+	for (unsigned int i = 0; i < PCI_PORTS; i++)
+		guard(PCI_ADDRESS_PORT + i);
 	/* Both reset the CPU, and can fold addresses together through A20. */
 	guard(KEYBOARD_COMMAND_PORT);
 	guard(SYSTEM_CONTROL_PORT);
@@ -50,7 +55,7 @@ u64 svm_port_map(void)
 static bool is_harmless(u16 port, unsigned int bytes)
 {
 	return (port == KEYBOARD_COMMAND_PORT && bytes == 1) ||
-	       (port == PCI_ADDRESS_PORT && bytes == 4) ||
+	       svm_chipset_owns(port, bytes) ||
 	       (port == svm_firmware.sleep_port && bytes == 2);
 }
 
@@ -69,7 +74,9 @@ static void write_port(u16 port, unsigned int bytes, u32 value)
 		    byte == KEYBOARD_DISABLE_A20)
 			return;
 	}
-	if (is_harmless(port, bytes))
+	if (svm_chipset_owns(port, bytes))
+		svm_chipset_write(port, bytes, value);
+	else if (is_harmless(port, bytes))
 		x86_out(port, bytes, value);
 	else if (port == svm_firmware.smi_port &&
 		 byte == svm_firmware.acpi_enable_command)

@@ -28,6 +28,17 @@
 	__atomic_compare_exchange_n(&(variable), &(old), new, false, \
 				    __ATOMIC_SEQ_CST, __ATOMIC_SEQ_CST)
 
+static inline void svm_lock(bool *held)
+{
+	while (__atomic_exchange_n(held, true, __ATOMIC_ACQUIRE))
+		x86_pause();
+}
+
+static inline void svm_unlock(bool *held)
+{
+	__atomic_store_n(held, false, __ATOMIC_RELEASE);
+}
+
 static inline void *svm_pointer(u64 physical)
 {
 	return (void *)physical;
@@ -136,6 +147,7 @@ void svm_memory_reserve(void);
 extern struct svm_firmware {
 	unsigned int cpu_count;
 	u64 io_apic;
+	u64 pci_window; /* configuration space in memory, or 0 */
 	u16 smi_port;
 	u16 sleep_port;
 	u16 timer_port;
@@ -166,6 +178,8 @@ void svm_linux_start(struct svm_cpu *cpu);
 void svm_npt_allocate(void);
 void svm_npt_fill(void);
 u64 svm_npt_root(void);
+/* At boot. A write there then gets #GP, unless the monitor emulates it. */
+void svm_npt_protect(u64 start, u64 bytes);
 bool svm_npt_is_guest_ram(u64 address);
 /* The guest can reach the page until the next svm_flush_tlbs(). */
 void svm_npt_hide(u64 page);
@@ -231,6 +245,15 @@ void svm_apic_guest_write(struct svm_cpu *cpu, u64 address, u32 value);
 
 /* decode.c: returns the length of the guest's instruction, or 0. */
 unsigned int svm_decode_store(const struct svm_cpu *cpu, u32 *value);
+
+/* chipset.c */
+#define PCI_ADDRESS_PORT 0xcf8
+#define PCI_DATA_PORT 0xcfc
+#define PCI_PORTS 8
+void svm_chipset_init(void);
+/* Whether the guest's access is one for svm_chipset_write(), or safe to read. */
+bool svm_chipset_owns(u16 port, unsigned int bytes);
+void svm_chipset_write(u16 port, unsigned int bytes, u32 value);
 
 /* ports.c */
 void svm_ports_init(void);

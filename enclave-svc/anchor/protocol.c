@@ -1,6 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "protocol.h"
 
+#include "broker.h"
+#include "counter.h"
+
 static const u8 *direct_volume(const void *request)
 {
 	const struct sealed_anchor_message *message = request;
@@ -30,5 +33,8 @@ const struct anchord_protocol anchord_direct_protocol = {
 
 const struct anchord_protocol *const anchord_protocols[] = {
 	&anchord_direct_protocol,
+	&anchord_broker_protocol,
+	&anchord_counter_protocol,
+	&anchord_quote_protocol,
 	NULL,
 };

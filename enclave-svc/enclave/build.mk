@@ -22,6 +22,13 @@ $(PLATFORM_KEY):
 	@echo "  KEYGEN  $@"
 	@umask 077; openssl rand -out $@.new 32 && mv $@.new $@
 
+# Depend on this beside a key: another folder's keys may be older than the build.
+KEYS_SETTING := $(BUILD)/enclave/keys$(subst /,-,$(abspath $(KEYS_DIR)))
+$(KEYS_SETTING):
+	@mkdir -p $(@D)
+	@rm -f $(@D)/keys-*
+	@touch $@
+
 ESGX_SIGN := $(BUILD)/bin/esgx-sign
 ESGX_SCRIPT := enclave-svc/enclave/runtime/enclave.ld
 ESGX_LOADER_SOURCES := enclave-svc/host/loader.c
@@ -51,6 +58,41 @@ $(1): $(ESGX_SIGN) $(2) $(3)
 	@$(ESGX_SIGN) --key $(2) --output $$@ $(4) \
 		$(addprefix --user ,$(word 2,$(3))) $(word 1,$(3))
 endef
+
+# ISVSVN of both enclaves. Raise it with each fix to their security: an older
+# enclave cannot open what a newer one has sealed.
+ENCLAVE_VERSION := 1
+ENCLAVE_DIR := $(BUILD)/lib/dm-sealed
+ENCLAVE_FILES := $(addprefix $(ENCLAVE_DIR)/,platform.esgx sealer.esgx \
+	enclave.trust)
+PROGRAMS += $(ENCLAVE_FILES)
+
+PLATFORM_ELF := $(BUILD)/enclave/platform.elf
+SEALER_ELF := $(BUILD)/enclave/sealer.elf
+PARSER_ELF := $(BUILD)/enclave/parser.elf
+PLATFORM_OPTIONS := --product 1 --provision
+SEALER_OPTIONS := --product 2
+HANDLER_SOURCES := $(REGISTER_SOURCES) $(COMMON_SOURCES) $(BEARSSL_SOURCES)
+PARSER_SOURCES := enclave-svc/enclave/sealer/parser.c $(HANDLER_SOURCES) \
+	$(ESGX_USER_SOURCES)
+
+$(eval $(call enclave_program,$(PLATFORM_ELF),enclave-svc/enclave/platform.c \
+	$(BEARSSL_SOURCES) $(ESGX_RUNTIME_SOURCES),$(BEARSSL_LIBS)))
+$(eval $(call enclave_program,$(SEALER_ELF),\
+	$(addprefix enclave-svc/enclave/sealer/,main.c keys.c remote.c) \
+	$(HANDLER_SOURCES) $(ESGX_RUNTIME_SOURCES),$(BEARSSL_LIBS)))
+$(eval $(call enclave_program,$(PARSER_ELF),$(PARSER_SOURCES),$(BEARSSL_LIBS)))
+
+$(eval $(call enclave_image,$(ENCLAVE_DIR)/platform.esgx,$(SIGNING_KEY),\
+	$(PLATFORM_ELF),$(PLATFORM_OPTIONS) --version $(ENCLAVE_VERSION)))
+$(eval $(call enclave_image,$(ENCLAVE_DIR)/sealer.esgx,$(SIGNING_KEY),\
+	$(SEALER_ELF) $(PARSER_ELF),$(SEALER_OPTIONS) --version $(ENCLAVE_VERSION)))
+$(ENCLAVE_FILES): $(KEYS_SETTING) enclave-svc/enclave/build.mk
+
+$(ENCLAVE_DIR)/enclave.trust: $(ESGX_SIGN) $(SIGNING_KEY) $(PLATFORM_KEY)
+	@mkdir -p $(@D)
+	@$(ESGX_SIGN) --key $(SIGNING_KEY) --version $(ENCLAVE_VERSION) \
+		--trust-platform $(filter %.key,$^) >$@
 
 EXAMPLE := $(BUILD)/example
 $(eval $(call enclave_program,$(EXAMPLE)/fork.elf,\

@@ -36,8 +36,8 @@ static enum sealed_anchor_status verdict(int error,
 	return error == -EBADMSG ? refusal : SEALED_ANCHOR_UNAVAILABLE;
 }
 
-static enum sealed_anchor_status
-check_form(const struct sealed_anchor_message *request)
+enum sealed_anchor_status
+sealed_service_check_form(const struct sealed_anchor_message *request)
 {
 	if (!sealed_equal(request->magic, SEALED_ANCHOR_MAGIC,
 			  sizeof(request->magic)) ||
@@ -173,7 +173,7 @@ sealed_service_handle(const struct sealed_service *service,
 		.store = store,
 		.request = request,
 	};
-	enum sealed_anchor_status status = check_form(request);
+	enum sealed_anchor_status status = sealed_service_check_form(request);
 
 	if (!status)
 		status = check_authority(&exchange);

@@ -18,6 +18,10 @@ struct sealed_service {
 	u8 token[SEALED_KEY_BYTES];
 };
 
+/* The handler's first step, which needs no key: OK, UNSUPPORTED or MALFORMED. */
+enum sealed_anchor_status
+sealed_service_check_form(const struct sealed_anchor_message *request);
+
 /*
  * Answers any bytes at all, and returns the reply's status. @request must not
  * change meanwhile, nor overlap @reply.

@@ -46,6 +46,14 @@ int esgx_fork(void);
 
 /* NULL unless all @size bytes at @address lie outside the enclave. */
 void *esgx_host_memory(u64 address, size_t size);
+
+/* A copy from the host's memory, which the compiler cannot read again later. */
+static inline void esgx_copy_in(void *to, const void *from, size_t size)
+{
+	memcpy(to, from, size);
+	asm volatile("" : : "r"(to) : "memory");
+}
+
 /* NULL unless they lie in the user range; they may still be unmapped. */
 void *esgx_user_memory(u64 address, size_t size);
 /* Not measured: the host chose what it holds at first. */

@@ -1,0 +1,358 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+/*
+ * The broker keeps no session and asks for no nonce. All that it says is
+ * encrypted to a key in the report, so replaying a report gains nothing.
+ */
+#include "broker.h"
+
+#include <stdio.h>
+
+#include "userspace/platform/keyfile.h"
+#include "userspace/platform/trust.h"
+
+/* Fixed once the daemon has started. */
+static struct {
+	struct sealed_trust trust;
+	struct sealed_keypair enclave;
+	u8 monitor_secret[SEALED_KEY_BYTES];
+	u8 provision_id[SEALED_KEY_BYTES];
+	u8 counter_secret[SEALED_KEY_BYTES];
+} broker;
+
+static int complain(const char *path, int error)
+{
+	if (error)
+		sealed_daemon_log("%s: %s", path, strerror(-error));
+	return error;
+}
+
+static int join(char path[PATH_MAX], const char *folder, const char *name)
+{
+	if (snprintf(path, PATH_MAX, "%s/%s", folder, name) >= PATH_MAX)
+		return complain(folder, -ENAMETOOLONG);
+	return 0;
+}
+
+/*
+ * A copy, so that enclaves built with another key are refused by name. Were
+ * they let in, they would only fail to open every record.
+ */
+static int pin_shipped_trust(const char *path)
+{
+	char text[SEALED_TEXT_FILE_BYTES + 1], folder[PATH_MAX], from[PATH_MAX];
+	size_t size;
+	int error;
+
+	error = complain("/proc/self/exe", sealed_library_folder(folder)) ?:
+			join(from, folder, SEALED_TRUST_FILE);
+	if (error)
+		return error;
+	error = sealed_text_read(from, text);
+	if (error) {
+		sealed_daemon_log(
+			"%s: %s; copy the one from the enclaves' build to %s",
+			from, strerror(-error), path);
+		return error;
+	}
+	size = strlen(text);
+	text[size++] = '\n';
+	return complain(path, sealed_file_write(path, text, size, 0644));
+}
+
+static int read_trust(const struct anchord_identity *identity)
+{
+	char text[SEALED_TEXT_FILE_BYTES], path[PATH_MAX];
+	const char *problem;
+	unsigned int line;
+	int error;
+
+	error = join(path, identity->state_dir, SEALED_TRUST_FILE);
+	if (error)
+		return error;
+	error = sealed_text_read(path, text);
+	if (error == -ENOENT) {
+		error = pin_shipped_trust(path);
+		if (error)
+			return error;
+		error = sealed_text_read(path, text);
+	}
+	if (error)
+		return complain(path, error);
+
+	problem = sealed_trust_parse(text, &broker.trust, &line);
+	if (problem && line)
+		sealed_daemon_log("%s:%u: %s", path, line, problem);
+	else if (problem)
+		sealed_daemon_log("%s: %s", path, problem);
+	return problem ? -EINVAL : 0;
+}
+
+static int derive_keys(const u8 *secret)
+{
+	int error;
+
+	error = sealed_hkdf(secret, NULL, "dm-sealed enclave identity",
+			    broker.enclave.private_key);
+	if (!error)
+		error = sealed_keypair_complete(&broker.enclave);
+	if (!error)
+		error = sealed_hkdf(secret, NULL, "dm-sealed counter",
+				    broker.counter_secret);
+	if (!error)
+		error = sealed_hkdf(secret, NULL, "dm-sealed monitor",
+				    broker.monitor_secret);
+	if (!error)
+		error = sealed_hkdf(broker.monitor_secret, NULL,
+				    ESGX_PROVISION_ID_INFO,
+				    broker.provision_id);
+	return complain("cannot derive the enclave's keys", error);
+}
+
+static int start(const struct anchord_identity *identity)
+{
+	u8 stored[SEALED_PUBLIC_KEY_BYTES];
+	const u8 *key = broker.enclave.public_key;
+	char path[PATH_MAX];
+	int error;
+
+	error = derive_keys(identity->secret) ?:
+			join(path, identity->state_dir, "enclave.pub");
+	if (error)
+		return error;
+	if (sealed_public_key_read(path, stored) ||
+	    memcmp(stored, key, sizeof(stored)) != 0)
+		error = complain(path, sealed_public_key_write(path, key));
+	/* There is no other platform so far, so nobody to trust without it. */
+	if (!error && identity->allow_development_platform)
+		error = read_trust(identity);
+	return error;
+}
+
+static enum sealed_broker_status
+judge_kind(const struct anchord_identity *identity, u32 platform)
+{
+	if (platform != ESGX_PLATFORM_DEVELOPMENT)
+		return SEALED_BROKER_UNSUPPORTED;
+	return identity->allow_development_platform ? SEALED_BROKER_OK :
+						      SEALED_BROKER_DEVELOPMENT;
+}
+
+int anchord_counter_key(const struct anchord_identity *identity,
+			const struct sealed_ticket *ticket,
+			u8 key[SEALED_KEY_BYTES])
+{
+	u8 holder[sizeof(*ticket) + sizeof(broker.trust.signer)];
+
+	if (judge_kind(identity, sealed_get32(ticket->platform)) ||
+	    sealed_get16(ticket->version) < broker.trust.min_version)
+		return -EACCES;
+	memcpy(holder, ticket, sizeof(*ticket));
+	memcpy(holder + sizeof(*ticket), broker.trust.signer,
+	       sizeof(broker.trust.signer));
+	return sealed_hmac(broker.counter_secret, holder, sizeof(holder), key);
+}
+
+static bool is_digest_of(const u8 *digest, const void *data, size_t size)
+{
+	u8 actual[SEALED_DIGEST_BYTES];
+
+	return !sealed_sha256(data, size, actual) &&
+	       !memcmp(digest, actual, sizeof(actual));
+}
+
+static enum sealed_broker_status
+judge_monitor(const struct esgx_platform_report *report)
+{
+	unsigned int i;
+
+	for (i = 0; i < broker.trust.platform_count; i++)
+		if (is_digest_of(broker.trust.platforms[i],
+				 report->platform_key,
+				 sizeof(report->platform_key)))
+			break;
+	if (i == broker.trust.platform_count)
+		return SEALED_BROKER_OTHER_PLATFORM;
+	if (sealed_verify(report->platform_key, report,
+			  offsetof(typeof(*report), signature),
+			  report->signature))
+		return SEALED_BROKER_FALSE_REPORT;
+	return SEALED_BROKER_OK;
+}
+
+static enum sealed_broker_status
+judge_enclave(const struct esgx_report_body *enclave, u16 product,
+	      u64 attribute)
+{
+	if (memcmp(enclave->mrsigner, broker.trust.signer, ESGX_HASH_BYTES) !=
+	    0)
+		return SEALED_BROKER_OTHER_SIGNER;
+	if (enclave->attributes & ESGX_ATTR_DEBUG)
+		return SEALED_BROKER_DEBUG;
+	/* Exactly these, so never ESGX_ATTR_CLONE: a clone is a fork. */
+	if (enclave->isv_prod_id != product ||
+	    enclave->attributes !=
+		    (ESGX_ATTR_INIT | ESGX_ATTR_MODE64BIT | attribute))
+		return SEALED_BROKER_OTHER_ENCLAVE;
+	if (enclave->isv_svn < broker.trust.min_version)
+		return SEALED_BROKER_OLD_VERSION;
+	return SEALED_BROKER_OK;
+}
+
+static enum sealed_broker_status
+judge_secret(const struct sealed_broker_request *request)
+{
+	const u8 *id = request->platform.provision_id;
+
+	if (request->preamble.call == SEALED_BROKER_PROVISION &&
+	    sealed_is_zero(id, ESGX_HASH_BYTES))
+		return SEALED_BROKER_OK;
+	/* Whoever chose another secret can compute the sealing keys. */
+	return sealed_equal(id, broker.provision_id, ESGX_HASH_BYTES) ?
+		       SEALED_BROKER_OK :
+		       SEALED_BROKER_OTHER_SECRET;
+}
+
+static enum sealed_broker_status
+judge_sealer(const struct sealed_broker_request *request)
+{
+	const struct esgx_report_body *sealer = &request->sealer;
+
+	if (!is_digest_of(request->platform.enclave.data, sealer,
+			  sizeof(*sealer)) ||
+	    !is_digest_of(sealer->data, request->exchange_key,
+			  sizeof(request->exchange_key)))
+		return SEALED_BROKER_FALSE_REPORT;
+	return judge_enclave(sealer, SEALED_PRODUCT_SEALER, ESGX_ATTR_RUNTIME);
+}
+
+static enum sealed_broker_status
+judge(const struct anchord_identity *identity,
+      const struct sealed_broker_request *request)
+{
+	const struct esgx_platform_report *report = &request->platform;
+	enum sealed_broker_status status;
+	u8 call = request->preamble.call;
+
+	if ((call != SEALED_BROKER_PROVISION &&
+	     call != SEALED_BROKER_RELEASE) ||
+	    !sealed_preamble_is(&request->preamble, SEALED_BROKER_MAGIC,
+				SEALED_ANCHOR_REQUEST, call) ||
+	    !sealed_is_zero(request->padding, sizeof(request->padding)) ||
+	    report->version != ESGX_PLATFORM_REPORT_VERSION)
+		return SEALED_BROKER_UNSUPPORTED;
+
+	status = judge_kind(identity, report->platform);
+	if (!status)
+		status = judge_monitor(report);
+	if (!status)
+		status = judge_enclave(&report->enclave,
+				       SEALED_PRODUCT_PLATFORM,
+				       ESGX_ATTR_PROVISIONKEY);
+	if (!status)
+		status = judge_secret(request);
+	if (!status && call == SEALED_BROKER_RELEASE)
+		status = judge_sealer(request);
+	return status;
+}
+
+/* Writes a new public key, @size encrypted bytes and the tag to @out. */
+static int encrypt_to(const u8 *peer, const char *info, const void *secret,
+		      size_t size, void *out)
+{
+	static const u8 iv[SEALED_IV_BYTES];
+	u8 *encrypted = (u8 *)out + SEALED_PUBLIC_KEY_BYTES;
+	const struct sealed_aead_message message = {
+		.iv = iv, .in = secret, .out = encrypted, .size = size
+	};
+	struct {
+		struct sealed_keypair sender;
+		u8 shared[SEALED_KEY_BYTES], key[SEALED_KEY_BYTES];
+	} keys;
+	int error;
+
+	error = sealed_keypair_generate(&keys.sender);
+	if (!error)
+		error = sealed_ecdh(&keys.sender, peer, keys.shared);
+	if (!error)
+		error = sealed_hkdf(keys.shared, NULL, info, keys.key);
+	if (!error)
+		error = sealed_gcm_encrypt(keys.key, &message,
+					   encrypted + size);
+	if (!error)
+		memcpy(out, keys.sender.public_key, SEALED_PUBLIC_KEY_BYTES);
+	sealed_wipe(&keys, sizeof(keys));
+	return error;
+}
+
+static int release(const struct anchord_identity *identity,
+		   const struct sealed_broker_request *request,
+		   struct sealed_release *out)
+{
+	const struct sealed_service *service = &identity->service;
+	struct sealed_credentials credentials = {
+		.needs_token = service->needs_token,
+	};
+	int error;
+
+	sealed_put32(credentials.ticket.platform, request->platform.platform);
+	sealed_put16(credentials.ticket.version, request->sealer.isv_svn);
+	memcpy(credentials.identity, broker.enclave.private_key,
+	       sizeof(credentials.identity));
+	memcpy(credentials.admin, service->admin, sizeof(credentials.admin));
+	memcpy(credentials.token, service->token, sizeof(credentials.token));
+	error = anchord_counter_key(identity, &credentials.ticket,
+				    credentials.counter_key);
+	if (!error)
+		error = encrypt_to(request->exchange_key,
+				   SEALED_CREDENTIALS_KEY_INFO, &credentials,
+				   sizeof(credentials), out);
+	sealed_wipe(&credentials, sizeof(credentials));
+	return error;
+}
+
+static int grant(const struct anchord_identity *identity,
+		 const struct sealed_broker_request *request,
+		 struct sealed_broker_reply *reply)
+{
+	if (request->preamble.call == SEALED_BROKER_RELEASE)
+		return release(identity, request, &reply->release);
+	return encrypt_to(request->platform.monitor_key,
+			  ESGX_PROVISION_KEY_INFO, broker.monitor_secret,
+			  sizeof(broker.monitor_secret), &reply->provision);
+}
+
+static void begin_reply(const struct sealed_broker_request *request,
+			struct sealed_broker_reply *reply,
+			enum sealed_broker_status status)
+{
+	sealed_preamble_set(&reply->preamble, SEALED_BROKER_MAGIC,
+			    SEALED_ANCHOR_REPLY, request->preamble.call,
+			    status);
+}
+
+static void handle(const struct anchord_identity *identity,
+		   struct sealed_store *store, const void *request, void *reply)
+{
+	enum sealed_broker_status status = judge(identity, request);
+
+	if (!status && grant(identity, request, reply))
+		status = SEALED_BROKER_UNAVAILABLE;
+	if (status)
+		sealed_daemon_log_limited("refused an enclave: %s",
+					  sealed_broker_explain(status));
+	begin_reply(request, reply, status);
+}
+
+static void unavailable(const void *request, void *reply)
+{
+	begin_reply(request, reply, SEALED_BROKER_UNAVAILABLE);
+}
+
+const struct anchord_protocol anchord_broker_protocol = {
+	.framing = { SEALED_BROKER_MAGIC, sizeof(struct sealed_broker_request),
+		     sizeof(struct sealed_broker_reply) },
+	.start = start,
+	.volume = anchord_no_volume,
+	.handle = handle,
+	.unavailable = unavailable,
+};

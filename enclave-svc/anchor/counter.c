@@ -1,0 +1,135 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "counter.h"
+
+#include "broker.h"
+
+_Static_assert(SEALED_COUNTER_RECORD_BYTES == SEALED_RECORD_BYTES,
+	       "a message holds one record");
+
+static const u8 *volume(const void *request)
+{
+	const struct sealed_counter_message *message = request;
+
+	return message->uuid;
+}
+
+/* On OK, @stored becomes the new record. */
+static enum sealed_anchor_status
+swap(struct sealed_store *store, const struct sealed_counter_message *request,
+     struct sealed_record *stored)
+{
+	struct sealed_record next;
+	int error;
+
+	if (sealed_record_decode(request->record, &next) ||
+	    next.route != SEALED_ROUTE_ENCLAVE)
+		return SEALED_ANCHOR_MALFORMED;
+	/*
+	 * The number alone is not enough. The enclave may have built on a record
+	 * that the guest offered, and one that lost a race is as well sealed as
+	 * the one that won.
+	 */
+	if (stored->route == SEALED_ROUTE_DIRECT ||
+	    next.number != stored->number + 1 ||
+	    !sealed_equal(request->replaces, stored->seal,
+			  sizeof(stored->seal)))
+		return SEALED_ANCHOR_CONFLICT;
+
+	error = store->swap(store, request->uuid, &next);
+	if (error == -EDQUOT)
+		return SEALED_ANCHOR_FULL;
+	if (error)
+		return SEALED_ANCHOR_UNAVAILABLE;
+	*stored = next;
+	return SEALED_ANCHOR_OK;
+}
+
+static enum sealed_anchor_status
+serve(struct sealed_store *store, const struct sealed_counter_message *request,
+      u8 record[SEALED_RECORD_BYTES])
+{
+	enum sealed_anchor_status status = SEALED_ANCHOR_OK;
+	struct sealed_record stored;
+
+	if (store->load(store, request->uuid, &stored))
+		return SEALED_ANCHOR_UNAVAILABLE;
+	if (request->preamble.call == SEALED_COUNTER_SWAP)
+		status = swap(store, request, &stored);
+	/* The guest reads this reply, and a direct volume's key is in clear. */
+	if (stored.route != SEALED_ROUTE_ENCLAVE)
+		sealed_wipe(stored.key, sizeof(stored.key));
+	if (!status && stored.number)
+		sealed_record_encode(&stored, record);
+	return status;
+}
+
+static void begin_reply(const struct sealed_counter_message *request,
+			struct sealed_counter_message *reply,
+			enum sealed_anchor_status status)
+{
+	sealed_preamble_set(&reply->preamble, SEALED_COUNTER_MAGIC,
+			    SEALED_ANCHOR_REPLY, request->preamble.call,
+			    status);
+	reply->ticket = request->ticket;
+	memcpy(reply->uuid, request->uuid, sizeof(reply->uuid));
+	memcpy(reply->challenge, request->challenge, sizeof(reply->challenge));
+}
+
+static void handle(const struct anchord_identity *identity,
+		   struct sealed_store *store, const void *in, void *out)
+{
+	const struct sealed_counter_message *request = in;
+	struct sealed_counter_message *reply = out;
+	u8 key[SEALED_KEY_BYTES], call = request->preamble.call;
+
+	if ((call != SEALED_COUNTER_LOAD && call != SEALED_COUNTER_SWAP) ||
+	    !sealed_preamble_is(&request->preamble, SEALED_COUNTER_MAGIC,
+				SEALED_ANCHOR_REQUEST, call)) {
+		begin_reply(request, reply, SEALED_ANCHOR_UNSUPPORTED);
+	} else if (anchord_counter_key(identity, &request->ticket, key) ||
+		   !sealed_counter_is_authentic(request, key)) {
+		sealed_daemon_log_limited(
+			"refused a call to the counter: it is not from a trusted enclave");
+		begin_reply(request, reply, SEALED_ANCHOR_DENIED);
+	} else {
+		begin_reply(request, reply,
+			    serve(store, request, reply->record));
+		if (sealed_counter_mac(reply, key, reply->mac))
+			reply->preamble.status = SEALED_ANCHOR_UNAVAILABLE;
+	}
+	sealed_wipe(key, sizeof(key));
+}
+
+static void unavailable(const void *request, void *reply)
+{
+	begin_reply(request, reply, SEALED_ANCHOR_UNAVAILABLE);
+}
+
+const struct anchord_protocol anchord_counter_protocol = {
+	.framing = { SEALED_COUNTER_MAGIC,
+		     sizeof(struct sealed_counter_message),
+		     sizeof(struct sealed_counter_message) },
+	.volume = volume,
+	.handle = handle,
+	.unavailable = unavailable,
+};
+
+static void refuse_quote(const void *request, void *reply)
+{
+	sealed_quote_refuse(reply, SEALED_ANCHOR_WRONG_ROUTE);
+}
+
+static void handle_quote(const struct anchord_identity *identity,
+			 struct sealed_store *store, const void *request,
+			 void *reply)
+{
+	refuse_quote(request, reply);
+}
+
+const struct anchord_protocol anchord_quote_protocol = {
+	.framing = { SEALED_QUOTE_MAGIC, sizeof(struct sealed_quote),
+		     sizeof(struct sealed_quote) },
+	.volume = anchord_no_volume,
+	.handle = handle_quote,
+	.unavailable = refuse_quote,
+};

@@ -1,0 +1,128 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+/*
+ * Attestation, from the side that only carries the messages: first the monitor
+ * gets its secret, then the sealing enclave its credentials.
+ */
+#include "relay.h"
+#include "userspace/platform/daemon.h"
+#include "userspace/platform/trust.h"
+
+static int call(struct esgx_enclave *enclave, u64 number, void *mailbox,
+		const char *purpose)
+{
+	struct esgx_thread *thread = &enclave->threads[0];
+	int left = esgx_call(thread, number, (uintptr_t)mailbox);
+
+	if (left != ESGX_LEFT_RETURN)
+		sealed_daemon_log_limited("cannot %s: the enclave has crashed",
+					  purpose);
+	else if (thread->value)
+		sealed_daemon_log_limited(
+			"cannot %s: the enclave gave error %llu", purpose,
+			thread->value);
+	return left || thread->value ? -EIO : 0;
+}
+
+static int ask_broker(struct relay *relay, enum sealed_broker_call number,
+		      struct sealed_broker_request *request,
+		      struct sealed_broker_reply *reply)
+{
+	enum sealed_broker_status status = SEALED_BROKER_UNSUPPORTED;
+
+	sealed_preamble_set(&request->preamble, SEALED_BROKER_MAGIC,
+			    SEALED_ANCHOR_REQUEST, number, 0);
+	if (relay_exchange(relay, request, sizeof(*request), reply,
+			   sizeof(*reply), SEALED_BROKER_UNAVAILABLE))
+		return -EAGAIN;
+	if (sealed_preamble_is(&reply->preamble, SEALED_BROKER_MAGIC,
+			       SEALED_ANCHOR_REPLY, number))
+		status = reply->preamble.status;
+	if (!status)
+		return 0;
+	sealed_daemon_log_limited("the anchor refuses: %s",
+				  sealed_broker_explain(status));
+	return -EACCES;
+}
+
+static int provision_monitor(struct relay *relay,
+			     struct platform_mailbox *platform)
+{
+	struct sealed_broker_request request = {};
+	struct sealed_broker_reply reply;
+	int error;
+
+	error = call(&relay->platform, PLATFORM_REPORT, platform,
+		     "get the monitor's report");
+	if (error)
+		return error;
+	request.platform = platform->report;
+	error = ask_broker(relay, SEALED_BROKER_PROVISION, &request, &reply);
+	if (error)
+		return error;
+	platform->provision = reply.provision;
+	return call(&relay->platform, PLATFORM_INSTALL, platform,
+		    "provision the monitor");
+}
+
+/* @platform->report goes in as the platform enclave's own, and out as a quote. */
+static int quote_sealer(struct relay *relay, struct platform_mailbox *platform)
+{
+	const struct esgx_report_body *quoter = &platform->report.enclave;
+	struct sealer_mailbox *sealer = &relay->mailbox;
+	int error;
+
+	sealer->target = (struct esgx_targetinfo){
+		.attributes = quoter->attributes,
+		.xfrm = quoter->xfrm,
+		.miscselect = quoter->miscselect,
+	};
+	memcpy(sealer->target.mrenclave, quoter->mrenclave, ESGX_HASH_BYTES);
+	error = call(&relay->sealer, SEALER_ATTEST, sealer,
+		     "get the sealing enclave's report");
+	if (error)
+		return error;
+	platform->local = sealer->report;
+	return call(&relay->platform, PLATFORM_QUOTE, platform,
+		    "quote the sealing enclave");
+}
+
+static int provision_sealer(struct relay *relay,
+			    const struct platform_mailbox *platform)
+{
+	struct sealer_mailbox *sealer = &relay->mailbox;
+	struct sealed_broker_request request = {
+		.platform = platform->report,
+		.sealer = sealer->report.body,
+	};
+	struct sealed_broker_reply reply;
+	int error;
+
+	memcpy(request.exchange_key, sealer->exchange_key,
+	       sizeof(request.exchange_key));
+	error = ask_broker(relay, SEALED_BROKER_RELEASE, &request, &reply);
+	if (error)
+		return error;
+	sealer->release = reply.release;
+	return call(&relay->sealer, SEALER_ACCEPT, sealer,
+		    "open the sealing enclave's credentials");
+}
+
+int relay_provision(struct relay *relay)
+{
+	struct platform_mailbox platform = {};
+	int error;
+
+	error = provision_monitor(relay, &platform);
+	if (!error)
+		error = quote_sealer(relay, &platform);
+	if (!error)
+		error = provision_sealer(relay, &platform);
+	if (error)
+		return error;
+
+	relay->is_provisioned = true;
+	esgx_unload(&relay->platform);
+	sealed_daemon_log("provisioned: the sealing enclave is version %u",
+			  relay->mailbox.report.body.isv_svn);
+	return 0;
+}

@@ -1,0 +1,144 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+/* Carries out messages. Each returns an error, 0, or REPLIED. */
+
+#include "device.h"
+#include "message.h"
+
+#define REPLIED 1
+
+static int commit(struct sealed_device *device,
+		  const struct sealed_message *message)
+{
+	int error;
+
+	if (device->read_only)
+		return 0;
+	if (device->suspended)
+		sealed_volume_resume(device->volume);
+	error = sealed_volume_commit(device->volume, SEALED_REASON_COMMAND,
+				     message->patience_ms);
+	if (device->suspended)
+		sealed_volume_pause(device->volume);
+	return error;
+}
+
+static int hold(struct sealed_device *device,
+		const struct sealed_message *message, char *result,
+		unsigned int maxlen)
+{
+	u8 value[SEALED_REGISTER_BYTES], mac[SEALED_DIGEST_BYTES];
+	struct sealed_register evidence;
+	unsigned int sz = 0;
+	int error;
+
+	error = sealed_owner_hold(&device->owner, message, &evidence, mac);
+	if (error)
+		return error;
+	sealed_register_encode(&evidence, value);
+	DMEMIT("uuid=%pUb register=%*phN mac=%*phN", device->first_table.uuid,
+	       (int)sizeof(value), value, (int)sizeof(mac), mac);
+	return REPLIED;
+}
+
+static int resize(struct sealed_device *device,
+		  const struct sealed_message *message, char *result,
+		  unsigned int maxlen)
+{
+	struct sealed_status status;
+	struct sealed_sizing sizing;
+	unsigned int sz = 0;
+	int error;
+
+	sealed_volume_status(device->volume, &status);
+	sizing = message->has_spare ? message->sizing : status.anchored.sizing;
+	sizing.policy = message->has_policy ? message->sizing.policy :
+					      status.anchored.sizing.policy;
+	error = sealed_volume_resize(device->volume, &sizing,
+				     message->patience_ms);
+	if (error)
+		return error;
+	sealed_volume_status(device->volume, &status);
+	DMEMIT("size_bytes=%llu",
+	       status.anchored.shape.size_blocks << SEALED_BLOCK_SHIFT);
+	return REPLIED;
+}
+
+static int run_in_turn(struct sealed_device *device,
+		       const struct sealed_message *message, char *result,
+		       unsigned int maxlen)
+{
+	lockdep_assert_held(&device->control_lock);
+	if (message->verb == SEALED_VERB_COMMIT)
+		return commit(device, message);
+	if (message->verb == SEALED_VERB_SCRUB_STOP) {
+		sealed_scrub_stop(&device->scrub);
+		return 0;
+	}
+	if (device->suspended)
+		return -EAGAIN;
+
+	switch (message->verb) {
+	case SEALED_VERB_ATOMIC_BEGIN:
+		return sealed_owner_atomic_begin(&device->owner, message);
+	case SEALED_VERB_ATOMIC_END:
+		return sealed_owner_atomic_end(&device->owner, message);
+	case SEALED_VERB_HOLD:
+		return hold(device, message, result, maxlen);
+	case SEALED_VERB_RESIZE:
+		return resize(device, message, result, maxlen);
+	case SEALED_VERB_SCRUB_START:
+		return sealed_scrub_start(&device->scrub, message->rate_bytes);
+	default:
+		return -EINVAL;
+	}
+}
+
+static int run(struct sealed_device *device,
+	       const struct sealed_message *message, char *result,
+	       unsigned int maxlen)
+{
+	int error;
+
+	/* The ways out of a wait must not queue up behind the waiter. */
+	switch (message->verb) {
+	case SEALED_VERB_ABANDON:
+		sealed_volume_stop(device->volume, SEALED_STATE_FAILED,
+				   "abandoned on request");
+		return 0;
+	case SEALED_VERB_ATOMIC_ABORT:
+		return sealed_owner_atomic_abort(&device->owner);
+	case SEALED_VERB_RELEASE:
+		return sealed_owner_release(&device->owner, message);
+	case SEALED_VERB_SCRUB_STATUS:
+		sealed_scrub_emit(&device->scrub, true, result, maxlen);
+		return REPLIED;
+	default:
+		break;
+	}
+	if (mutex_lock_killable(&device->control_lock))
+		return -EINTR;
+	error = run_in_turn(device, message, result, maxlen);
+	mutex_unlock(&device->control_lock);
+	return error;
+}
+
+int sealed_message(struct dm_target *ti, unsigned int argc, char **argv,
+		   char *result, unsigned int maxlen)
+{
+	struct sealed_target *target = ti->private;
+	struct sealed_device *device = target->device;
+	struct sealed_message message;
+	const char *problem = sealed_message_parse(argc, argv, &message);
+
+	if (problem) {
+		sealed_device_log(device, ERROR, "%s: %s", argv[0], problem);
+		return -EINVAL;
+	}
+	if (sealed_device_volume(device))
+		return run(device, &message, result, maxlen);
+	/* A volume that never opened has nothing to save and nothing to lose. */
+	if (message.verb == SEALED_VERB_COMMIT ||
+	    message.verb == SEALED_VERB_ABANDON)
+		return 0;
+	return -EAGAIN;
+}

@@ -1,0 +1,375 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+/* The life of a device: shared by tables, opened, suspended and closed. */
+
+#include <linux/reboot.h>
+#include <linux/sched/mm.h>
+#include <linux/slab.h>
+
+#include "compat.h"
+#include "device.h"
+#include "pool.h"
+
+#define MB_SHIFT 20
+
+static LIST_HEAD(devices);
+static DEFINE_MUTEX(devices_lock);
+
+struct opening {
+	struct work_struct work;
+	struct dm_target *ti;
+	int error;
+};
+
+static void raise_event(struct work_struct *work)
+{
+	struct sealed_device *device =
+		container_of(work, typeof(*device), event_work);
+
+	mutex_lock(&device->event_lock);
+	if (device->event_table)
+		dm_table_event(device->event_table);
+	mutex_unlock(&device->event_lock);
+}
+
+void sealed_device_event(struct sealed_device *device)
+{
+	schedule_work(&device->event_work);
+}
+
+/* The one place that decides what corruption does, besides failing the read. */
+static void take_notice(void *context, enum sealed_notice notice)
+{
+	struct sealed_device *device = context;
+	enum sealed_on_corruption action = READ_ONCE(device->on_corruption);
+
+	sealed_device_event(device);
+	if (notice != SEALED_NOTICE_CORRUPTION)
+		return;
+	if (action == SEALED_CORRUPTION_PANICS)
+		panic("dm-sealed: %s is corrupted", device->name);
+	if (action == SEALED_CORRUPTION_RESTARTS) {
+		DMCRIT("%s is corrupted: restarting", device->name);
+		/* An orderly restart would wait for I/O to this volume. */
+		emergency_restart();
+	}
+}
+
+static void destroy_device(struct sealed_device *device)
+{
+	/* First all that calls the engine, then the engine, then what it calls. */
+	sealed_scrub_destroy(&device->scrub);
+	sealed_owner_destroy(&device->owner);
+	sealed_pool_destroy(device->writers);
+	sealed_pool_destroy(device->readers);
+	if (device->volume)
+		sealed_volume_close(device->volume);
+	cancel_work_sync(&device->event_work);
+	sealed_link_destroy(device->anchor);
+	sealed_disk_destroy(device->disk);
+	kfree_sensitive(device);
+}
+
+static bool table_is_read_only(struct dm_target *ti)
+{
+	return !(dm_table_get_mode(ti->table) & BLK_OPEN_WRITE);
+}
+
+static int refuse(struct dm_target *ti, int error, char *problem)
+{
+	ti->error = problem;
+	return error;
+}
+
+/* Two mappings of one disk, or two writers of one id, would ruin each other. */
+static int check_rivals(struct dm_target *ti)
+{
+	struct sealed_target *target = ti->private;
+	struct sealed_device *other;
+
+	list_for_each_entry(other, &devices, link) {
+		if (other->md == dm_table_get_md(ti->table))
+			continue;
+		if (other->bdev == target->dev->bdev)
+			return refuse(ti, -EBUSY,
+				      "Another mapping already has this disk");
+		if (!other->read_only && !table_is_read_only(ti) &&
+		    !memcmp(other->first_table.uuid, target->table.uuid,
+			    SEALED_UUID_BYTES))
+			return refuse(
+				ti, -EBUSY,
+				"Another mapping already writes a volume with this id");
+	}
+	return 0;
+}
+
+static int create_device(struct dm_target *ti, const u8 *key)
+{
+	struct sealed_target *target = ti->private;
+	struct sealed_device *device = kzalloc(sizeof(*device), GFP_KERNEL);
+
+	if (!device)
+		return refuse(ti, -ENOMEM, "Out of memory");
+	device->md = dm_table_get_md(ti->table);
+	device->bdev = target->dev->bdev;
+	if (dm_copy_name_and_uuid(device->md, device->name, NULL))
+		strscpy(device->name, dm_device_name(device->md), DM_NAME_LEN);
+	device->first_table = target->table;
+	device->read_only = table_is_read_only(ti);
+	memcpy(device->key, key, SEALED_KEY_BYTES);
+	sealed_sha256(key, SEALED_KEY_BYTES, device->key_digest);
+	mutex_init(&device->control_lock);
+	mutex_init(&device->event_lock);
+	INIT_WORK(&device->event_work, raise_event);
+	sealed_owner_init(&device->owner);
+	sealed_scrub_init(&device->scrub);
+
+	device->disk = sealed_disk_create(device->bdev);
+	device->readers = sealed_pool_create("read", SEALED_POOL_DISPATCH,
+					     sealed_bio_read);
+	device->writers = sealed_pool_create("write", SEALED_POOL_COMPUTE,
+					     sealed_bio_write);
+	device->anchor = sealed_link_create(&target->table);
+	if (IS_ERR(device->anchor))
+		device->anchor = NULL;
+	if (!device->disk || !device->readers || !device->writers ||
+	    !device->anchor) {
+		destroy_device(device);
+		return refuse(ti, -ENOMEM, "Out of memory");
+	}
+	list_add(&device->link, &devices);
+	target->device = device;
+	return 0;
+}
+
+/*
+ * The old table is gone by the time that the new one resumes, so whatever could
+ * fail then has to fail now. @key is NULL if the keyring no longer has it.
+ */
+static int check_reload(struct dm_target *ti, struct sealed_device *device,
+			const u8 *key)
+{
+	struct sealed_target *target = ti->private;
+	const struct sealed_table *new = &target->table;
+	const struct sealed_table *old = &device->first_table;
+	u8 digest[SEALED_DIGEST_BYTES];
+	struct sealed_status status;
+
+	if (device->bdev != target->dev->bdev ||
+	    memcmp(old->uuid, new->uuid, SEALED_UUID_BYTES))
+		return refuse(ti, -SEALED_ERR_OTHER_VOLUME,
+			      "A reload must keep the disk and the id");
+	if (key && (sealed_sha256(key, SEALED_KEY_BYTES, digest) ||
+		    !sealed_equal(digest, device->key_digest, sizeof(digest))))
+		return refuse(ti, -SEALED_ERR_KEY,
+			      "This is not the open volume's key");
+	if (device->read_only && !table_is_read_only(ti))
+		return refuse(
+			ti, -EROFS,
+			"The volume was opened read-only: close it first");
+	if (old->cache_mb != new->cache_mb || old->queue_mb != new->queue_mb ||
+	    old->has_expect != new->has_expect ||
+	    memcmp(old->expect, new->expect, sizeof(old->expect)))
+		return refuse(
+			ti, -EINVAL,
+			"A reload cannot change cache_mb, queue_mb or expect");
+	sealed_volume_status(device->volume, &status);
+	if (ti->len >> SEALED_SECTORS_SHIFT > status.anchored.shape.size_blocks)
+		return refuse(
+			ti, -EOVERFLOW,
+			"The table is longer than the volume: resize that first");
+	return 0;
+}
+
+/* One that never opened is not shared: its key or its id may be the mistake. */
+static struct sealed_device *find_open_device(struct mapped_device *md)
+{
+	struct sealed_device *device;
+
+	list_for_each_entry(device, &devices, link)
+		if (device->md == md && sealed_device_volume(device))
+			return device;
+	return NULL;
+}
+
+int sealed_device_attach(struct dm_target *ti)
+{
+	struct sealed_target *target = ti->private;
+	u8 key[SEALED_KEY_BYTES];
+	int error = sealed_key_fetch(&target->table, key, &ti->error);
+	bool key_is_gone = error == -ENOKEY || error == -EKEYEXPIRED;
+
+	mutex_lock(&devices_lock);
+	target->device = find_open_device(dm_table_get_md(ti->table));
+	if (target->device && (!error || key_is_gone))
+		error = check_reload(ti, target->device, error ? NULL : key);
+	else if (!error)
+		error = check_rivals(ti) ?: create_device(ti, key);
+	if (!error)
+		target->device->targets++;
+	mutex_unlock(&devices_lock);
+	sealed_wipe(key, sizeof(key));
+	return error;
+}
+
+void sealed_device_detach(struct dm_target *ti)
+{
+	struct sealed_target *target = ti->private;
+	struct sealed_device *device = target->device;
+
+	mutex_lock(&device->event_lock);
+	if (device->event_table == ti->table)
+		device->event_table = NULL;
+	mutex_unlock(&device->event_lock);
+
+	/* Held through the close, so that nobody maps the disk before its end. */
+	mutex_lock(&devices_lock);
+	if (!--device->targets) {
+		list_del(&device->link);
+		destroy_device(device);
+	}
+	mutex_unlock(&devices_lock);
+}
+
+static struct sealed_options options_of(const struct sealed_table *table)
+{
+	return (struct sealed_options){
+		.allow_discards = table->allow_discards,
+		.anchor_timeout_ms = table->timeout_seconds * MSEC_PER_SEC,
+		.anchor_heartbeat_ms = table->heartbeat_seconds * MSEC_PER_SEC,
+	};
+}
+
+static int open_volume(struct dm_target *ti)
+{
+	struct sealed_target *target = ti->private;
+	const struct sealed_table *table = &target->table;
+	struct sealed_device *device = target->device;
+	struct sealed_config config = {
+		.name = device->name,
+		.disk = device->disk,
+		.link = table->has_expect ? NULL : device->anchor,
+		.key = device->key,
+		.read_only = device->read_only,
+		.min_size_blocks = ti->len >> SEALED_SECTORS_SHIFT,
+		.options = options_of(table),
+		.limits.cache_blocks = table->cache_mb
+				       << (MB_SHIFT - SEALED_BLOCK_SHIFT),
+		.limits.queue_entries =
+			div_u64((u64)table->queue_mb << MB_SHIFT,
+				SEALED_QUEUE_ENTRY_BYTES),
+		.notify = take_notice,
+		.context = device,
+	};
+	struct sealed_register expect;
+	struct sealed_volume *volume;
+	struct sealed_status status;
+	int error;
+
+	memcpy(config.uuid, table->uuid, sizeof(config.uuid));
+	if (table->has_expect) {
+		sealed_register_decode(table->expect, &expect);
+		config.expect = &expect;
+	}
+	error = sealed_volume_open(&config, &volume);
+	if (error)
+		return error;
+	sealed_wipe(device->key, sizeof(device->key));
+	sealed_volume_status(volume, &status);
+	device->max_request_sectors =
+		1U << (status.geometry.request_shift + SEALED_SECTORS_SHIFT);
+	/* Status and messages may look at any time. */
+	smp_store_release(&device->volume, volume);
+	return 0;
+}
+
+static void run_opening(struct work_struct *work)
+{
+	struct opening *opening = container_of(work, typeof(*opening), work);
+	unsigned int scope = memalloc_noio_save();
+
+	opening->error = open_volume(opening->ti);
+	memalloc_noio_restore(scope);
+}
+
+/* So that the first connection sees the same files as every later one. */
+static int open_in_worker(struct dm_target *ti)
+{
+	struct opening opening = { .ti = ti };
+
+	INIT_WORK_ONSTACK(&opening.work, run_opening);
+	queue_work(system_unbound_wq, &opening.work);
+	flush_work(&opening.work);
+	destroy_work_on_stack(&opening.work);
+	return opening.error;
+}
+
+int sealed_device_resume(struct dm_target *ti)
+{
+	struct sealed_target *target = ti->private;
+	struct sealed_options options = options_of(&target->table);
+	struct sealed_device *device = target->device;
+	int error = 0;
+
+	mutex_lock(&device->event_lock);
+	device->event_table = ti->table;
+	mutex_unlock(&device->event_lock);
+	WRITE_ONCE(device->on_corruption, target->table.on_corruption);
+
+	mutex_lock(&device->control_lock);
+	if (!device->volume) {
+		error = open_in_worker(ti);
+	} else if (device->suspended) {
+		sealed_link_redirect(device->anchor, target->anchor);
+		sealed_volume_set_options(device->volume, &options);
+		sealed_volume_resume(device->volume);
+		sealed_scrub_resume(&device->scrub);
+		device->suspended = false;
+	}
+	mutex_unlock(&device->control_lock);
+	return error;
+}
+
+static void commit_for_suspend(struct sealed_device *device)
+{
+	struct sealed_status status;
+	int error;
+
+	/* A hold has committed already, and atomic must not (R12). */
+	sealed_volume_status(device->volume, &status);
+	if (device->read_only || status.atomic_active || status.held ||
+	    status.state > SEALED_STATE_WAITING)
+		return;
+	error = sealed_volume_commit(device->volume, SEALED_REASON_SUSPEND,
+				     SEALED_DEFAULT_WAIT_SECONDS *
+					     MSEC_PER_SEC);
+	if (error)
+		sealed_device_log(
+			device, WARNING,
+			"writes since the last flush are not committed (error %d)",
+			error);
+}
+
+void sealed_device_suspend(struct sealed_device *device, bool commit)
+{
+	mutex_lock(&device->control_lock);
+	if (device->volume && !device->suspended) {
+		sealed_scrub_pause(&device->scrub);
+		if (commit)
+			commit_for_suspend(device);
+		sealed_volume_pause(device->volume);
+		device->suspended = true;
+	}
+	mutex_unlock(&device->control_lock);
+}
+
+void sealed_devices_fence(const char *reason)
+{
+	struct sealed_device *device;
+
+	mutex_lock(&devices_lock);
+	list_for_each_entry(device, &devices, link)
+		if (!device->read_only && sealed_device_volume(device))
+			sealed_volume_stop(device->volume, SEALED_STATE_FENCED,
+					   reason);
+	mutex_unlock(&devices_lock);
+}

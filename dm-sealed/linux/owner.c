@@ -1,0 +1,235 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+
+#include <linux/pid.h>
+#include <linux/sched/signal.h>
+
+#include "device.h"
+
+/* A module cannot ask to be told of an exit. */
+#define WATCH_INTERVAL (HZ / 10)
+
+static struct sealed_device *device_of(struct sealed_owner *owner)
+{
+	return container_of(owner, struct sealed_device, owner);
+}
+
+/* A zombie is dead, but a process whose first thread has ended is not. */
+static bool is_alive(struct pid *pid)
+{
+	struct task_struct *leader;
+	bool alive;
+
+	rcu_read_lock();
+	leader = pid_task(pid, PIDTYPE_TGID);
+	alive = leader &&
+		!(READ_ONCE(leader->signal->flags) & SIGNAL_GROUP_EXIT) &&
+		!(READ_ONCE(leader->exit_state) && thread_group_empty(leader));
+	rcu_read_unlock();
+	return alive;
+}
+
+/* The process that @message speaks for, or NULL. The caller puts it. */
+static struct pid *get_speaker(const struct sealed_message *message)
+{
+	if (message->owner)
+		return find_get_pid(message->owner);
+	return get_pid(task_tgid(current));
+}
+
+/* Takes over the reference to @pid. */
+static void set_claim(struct sealed_owner *owner, enum sealed_claim claim,
+		      struct pid *pid)
+{
+	lockdep_assert_held(&owner->lock);
+	put_pid(owner->pid);
+	owner->pid = pid;
+	WRITE_ONCE(owner->claim, claim);
+	if (pid)
+		schedule_delayed_work(&owner->watch, WATCH_INTERVAL);
+	sealed_device_event(device_of(owner));
+}
+
+static bool is_claimant(struct sealed_owner *owner, enum sealed_claim claim,
+			const struct sealed_message *message)
+{
+	struct pid *speaker = get_speaker(message);
+	bool same = owner->claim == claim && owner->pid == speaker;
+
+	put_pid(speaker);
+	return same;
+}
+
+/* The page cache still has the abandoned state, so all I/O must fail. */
+static void abort_atomic(struct sealed_owner *owner, const char *reason)
+{
+	if (owner->claim != SEALED_CLAIM_ATOMIC)
+		return;
+	sealed_volume_stop(device_of(owner)->volume, SEALED_STATE_FAILED,
+			   reason);
+	set_claim(owner, SEALED_CLAIM_ABORTED, NULL);
+}
+
+static void release_hold(struct sealed_owner *owner)
+{
+	sealed_volume_release(device_of(owner)->volume);
+	set_claim(owner, SEALED_CLAIM_NONE, NULL);
+}
+
+static void act_on_death(struct sealed_owner *owner)
+{
+	if (!owner->pid || is_alive(owner->pid))
+		return;
+	if (owner->claim == SEALED_CLAIM_HOLD) {
+		sealed_device_log(device_of(owner), WARNING,
+				  "the hold's owner died: writing again");
+		release_hold(owner);
+	} else {
+		abort_atomic(owner, "atomic was aborted: its owner died");
+	}
+}
+
+static void watch(struct work_struct *work)
+{
+	struct sealed_owner *owner =
+		container_of(work, typeof(*owner), watch.work);
+
+	mutex_lock(&owner->lock);
+	act_on_death(owner);
+	if (owner->pid)
+		schedule_delayed_work(&owner->watch, WATCH_INTERVAL);
+	mutex_unlock(&owner->lock);
+}
+
+void sealed_owner_check(struct sealed_owner *owner)
+{
+	if (READ_ONCE(owner->claim) == SEALED_CLAIM_NONE)
+		return;
+	mutex_lock(&owner->lock);
+	act_on_death(owner);
+	mutex_unlock(&owner->lock);
+}
+
+void sealed_owner_write_failed(struct sealed_owner *owner)
+{
+	mutex_lock(&owner->lock);
+	abort_atomic(owner, "atomic was aborted: a write failed");
+	mutex_unlock(&owner->lock);
+}
+
+static struct pid *get_candidate(struct sealed_owner *owner,
+				 const struct sealed_message *message)
+{
+	struct pid *pid = get_speaker(message);
+
+	sealed_owner_check(owner);
+	if (pid && is_alive(pid))
+		return pid;
+	put_pid(pid);
+	return NULL;
+}
+
+/* Records a claim if the engine granted it, which it does for one at a time. */
+static int settle(struct sealed_owner *owner, enum sealed_claim claim,
+		  struct pid *pid, int error)
+{
+	if (error) {
+		put_pid(pid);
+		return error;
+	}
+	mutex_lock(&owner->lock);
+	set_claim(owner, claim, pid);
+	mutex_unlock(&owner->lock);
+	return 0;
+}
+
+int sealed_owner_atomic_begin(struct sealed_owner *owner,
+			      const struct sealed_message *message)
+{
+	struct pid *pid = get_candidate(owner, message);
+
+	if (!pid)
+		return -ESRCH;
+	return settle(owner, SEALED_CLAIM_ATOMIC, pid,
+		      sealed_volume_atomic_begin(device_of(owner)->volume,
+						 message->patience_ms));
+}
+
+int sealed_owner_hold(struct sealed_owner *owner,
+		      const struct sealed_message *message,
+		      struct sealed_register *evidence, u8 *mac)
+{
+	struct pid *pid = get_candidate(owner, message);
+
+	if (!pid)
+		return -ESRCH;
+	return settle(owner, SEALED_CLAIM_HOLD, pid,
+		      sealed_volume_hold(device_of(owner)->volume,
+					 message->patience_ms, evidence, mac));
+}
+
+int sealed_owner_atomic_end(struct sealed_owner *owner,
+			    const struct sealed_message *message)
+{
+	struct sealed_volume *volume = device_of(owner)->volume;
+	struct sealed_status status;
+	int error = 0;
+
+	mutex_lock(&owner->lock);
+	act_on_death(owner);
+	sealed_volume_status(volume, &status);
+	if (status.state > SEALED_STATE_WAITING)
+		abort_atomic(owner, "atomic was aborted: the volume stopped");
+
+	if (owner->claim == SEALED_CLAIM_ABORTED)
+		error = -ECANCELED;
+	else if (!is_claimant(owner, SEALED_CLAIM_ATOMIC, message))
+		error = -ESRCH;
+	else /* From here on it is too late to abort. */
+		set_claim(owner, SEALED_CLAIM_NONE, NULL);
+	mutex_unlock(&owner->lock);
+	if (error)
+		return error;
+	error = sealed_volume_atomic_end(volume, message->patience_ms);
+	sealed_device_event(device_of(owner));
+	return error;
+}
+
+int sealed_owner_atomic_abort(struct sealed_owner *owner)
+{
+	int error;
+
+	mutex_lock(&owner->lock);
+	abort_atomic(owner, "atomic was aborted on request");
+	error = owner->claim == SEALED_CLAIM_ABORTED ? 0 : -ESRCH;
+	mutex_unlock(&owner->lock);
+	return error;
+}
+
+int sealed_owner_release(struct sealed_owner *owner,
+			 const struct sealed_message *message)
+{
+	int error = 0;
+
+	mutex_lock(&owner->lock);
+	if (is_claimant(owner, SEALED_CLAIM_HOLD, message))
+		release_hold(owner);
+	else
+		error = -ESRCH;
+	mutex_unlock(&owner->lock);
+	return error;
+}
+
+void sealed_owner_init(struct sealed_owner *owner)
+{
+	mutex_init(&owner->lock);
+	INIT_DELAYED_WORK(&owner->watch, watch);
+}
+
+void sealed_owner_destroy(struct sealed_owner *owner)
+{
+	cancel_delayed_work_sync(&owner->watch);
+	if (owner->claim == SEALED_CLAIM_ATOMIC)
+		sealed_device_log(device_of(owner), WARNING,
+				  "atomic was aborted: the volume closed");
+	put_pid(owner->pid);
+}

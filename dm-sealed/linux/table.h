@@ -1,0 +1,52 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* A table line, decoded. control.h has its grammar. */
+#ifndef SEALED_TABLE_H
+#define SEALED_TABLE_H
+
+#include "sealed/anchor.h"
+#include "sealed/control.h"
+
+#define SEALED_KEY_DESCRIPTION_BYTES 256
+/* As in a sockaddr_un. */
+#define SEALED_ENDPOINT_NAME_BYTES 108
+
+enum sealed_transport {
+	SEALED_TRANSPORT_UNIX,
+	SEALED_TRANSPORT_TCP,
+	SEALED_TRANSPORT_VSOCK,
+};
+
+struct sealed_endpoint {
+	enum sealed_transport transport;
+	/* A path, or an IP address without brackets, which socket.c checks. */
+	char name[SEALED_ENDPOINT_NAME_BYTES];
+	u32 cid;
+	u32 port;
+};
+
+enum sealed_on_corruption {
+	SEALED_CORRUPTION_FAILS_READ,
+	SEALED_CORRUPTION_PANICS,
+	SEALED_CORRUPTION_RESTARTS,
+};
+
+struct sealed_table {
+	bool logon_key; /* or else of type "user" */
+	char key_description[SEALED_KEY_DESCRIPTION_BYTES];
+	u8 uuid[SEALED_UUID_BYTES];
+	u32 anchor_count;
+	struct sealed_endpoint anchors[SEALED_MAX_ANCHORS];
+
+	bool allow_discards;
+	enum sealed_on_corruption on_corruption;
+	u32 cache_mb, queue_mb; /* 0: the engine's default */
+	u32 timeout_seconds, heartbeat_seconds;
+	bool has_expect;
+	u8 expect[SEALED_REGISTER_BYTES];
+};
+
+/* Decodes all but argv[0], the device. Returns NULL, or what is wrong. */
+const char *sealed_table_parse(unsigned int argc, char *const *argv,
+			       struct sealed_table *table);
+
+#endif

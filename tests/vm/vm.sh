@@ -85,6 +85,13 @@ vm_anchor_stop() {
 	vm_anchor=
 }
 
+# vm_sealedctl COMMAND ARG...: on the host, for the volume of volume.sh.
+vm_sealedctl() {
+	sealedctl "$@" --key-file "$VM_DIR/shared/volume.key" \
+		--uuid "$(cat "$VM_DIR/shared/volume.uuid")" \
+		--anchor "unix:$VM_ANCHOR_SOCKET"
+}
+
 vm_end() {
 	[ -n "$1" ] || return 0
 	kill "$1" 2>/dev/null || :

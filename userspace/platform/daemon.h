@@ -58,6 +58,9 @@ __printf(1, 2) void sealed_daemon_log(const char *format, ...);
 /* For lines that strangers can cause: at most 20 a second. */
 __printf(1, 2) void sealed_daemon_log_limited(const char *format, ...);
 
+/* Monotonic. */
+u64 sealed_daemon_clock_us(void);
+
 /*
  * Keeps secrets out of core dumps, locks memory and marks the process an I/O
  * flusher. What the process has no privilege for is logged and left out.

@@ -51,6 +51,14 @@ void sealed_daemon_log_limited(const char *format, ...)
 	va_end(arguments);
 }
 
+u64 sealed_daemon_clock_us(void)
+{
+	struct timespec now;
+
+	clock_gettime(CLOCK_MONOTONIC, &now);
+	return now.tv_sec * 1000000ULL + now.tv_nsec / 1000;
+}
+
 void sealed_daemon_protect(void)
 {
 	const struct rlimit unlimited = { RLIM_INFINITY, RLIM_INFINITY };

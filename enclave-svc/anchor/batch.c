@@ -1,0 +1,293 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "batch.h"
+
+#include <stdlib.h>
+#include <uuid/uuid.h>
+
+/* A request that needs yet another round is told to try again. */
+#define MAX_ROUNDS 4
+
+const u64 anchord_latency_bounds_us[ANCHORD_LATENCY_BUCKETS] = {
+	250, 1000, 2500, 10000, 25000, 100000, 500000, 2500000,
+};
+
+struct job {
+	struct sealed_call *call;
+	const struct anchord_protocol *protocol;
+	/* Both are NULL for a request that names no volume. */
+	const u8 *uuid;
+	struct anchord_entry *entry;
+	bool handled;
+};
+
+struct batch {
+	struct sealed_store store;
+	struct anchord *anchord;
+	/* Those not yet answered, in order of volume and then of arrival. */
+	struct job *jobs;
+	size_t job_count;
+	struct job *current;
+	struct anchord_entry *entries;
+	size_t entry_count;
+	struct anchord_entry **changed;
+	/* Counted when the first new volume of a round turns up. */
+	bool counted;
+	u64 volumes;
+};
+
+static struct anchord_entry *entry_for(struct batch *batch, const u8 *uuid)
+{
+	struct anchord_entry *entry = batch->current->entry;
+
+	return entry && !uuid_compare(entry->uuid, uuid) ? entry : NULL;
+}
+
+static int batch_load(struct sealed_store *store,
+		      const u8 uuid[SEALED_UUID_BYTES],
+		      struct sealed_record *record)
+{
+	struct batch *batch = container_of(store, struct batch, store);
+	struct anchord_entry *entry = entry_for(batch, uuid);
+
+	if (!entry)
+		return -EINVAL;
+	*record = entry->record;
+	return 0;
+}
+
+static int admit_volume(struct batch *batch)
+{
+	struct anchord_backend *backend = batch->anchord->backend;
+
+	if (!batch->counted && backend->count(backend, &batch->volumes))
+		return -EIO;
+	batch->counted = true;
+	if (batch->volumes >= batch->anchord->max_volumes)
+		return -EDQUOT;
+	batch->volumes++;
+	return 0;
+}
+
+static int batch_swap(struct sealed_store *store,
+		      const u8 uuid[SEALED_UUID_BYTES],
+		      const struct sealed_record *record)
+{
+	struct batch *batch = container_of(store, struct batch, store);
+	struct anchord_entry *entry = entry_for(batch, uuid);
+	int error;
+
+	if (!entry)
+		return -EINVAL;
+	if (record->number != entry->record.number + 1)
+		return -EAGAIN;
+	error = entry->record.number ? 0 : admit_volume(batch);
+	if (error)
+		return error;
+	if (record->call != SEALED_ANCHOR_ADVANCE) {
+		anchord_event_make(&entry->event, &entry->record, record,
+				   batch->current->call->peer);
+		entry->has_event = true;
+	}
+	entry->record = *record;
+	return 0;
+}
+
+static int compare_jobs(const void *left, const void *right)
+{
+	const struct job *a = left, *b = right;
+	int order = a->uuid && b->uuid ?
+			    memcmp(a->uuid, b->uuid, SEALED_UUID_BYTES) :
+			    !a->uuid - !b->uuid;
+
+	return order ?: (int)(a->call - b->call);
+}
+
+static void load_entries(struct batch *batch)
+{
+	struct anchord_backend *backend = batch->anchord->backend;
+	struct anchord_entry *entry = NULL;
+	int error = 0;
+
+	batch->entry_count = 0;
+	for (size_t i = 0; i < batch->job_count && batch->jobs[i].uuid; i++) {
+		struct job *job = &batch->jobs[i];
+
+		if (!entry || uuid_compare(entry->uuid, job->uuid)) {
+			entry = &batch->entries[batch->entry_count++];
+			memset(entry, 0, sizeof(*entry));
+			uuid_copy(entry->uuid, job->uuid);
+		}
+		job->entry = entry;
+	}
+	if (entry)
+		error = backend->load(backend, batch->entries,
+				      batch->entry_count);
+	batch->anchord->stats.store_errors += !!error;
+	for (size_t i = 0; i < batch->entry_count; i++) {
+		char name[UUID_STR_LEN];
+
+		entry = &batch->entries[i];
+		entry->loaded_number = entry->record.number;
+		if (error) {
+			entry->error = -EIO;
+		} else if (entry->error) {
+			uuid_unparse_lower(entry->uuid, name);
+			sealed_daemon_log_limited(
+				"the record of %s is damaged, or from a later release",
+				name);
+		}
+	}
+}
+
+static void run_handlers(struct batch *batch)
+{
+	batch->counted = false;
+	for (size_t i = 0; i < batch->job_count; i++) {
+		struct job *job = &batch->jobs[i];
+		const struct anchord_entry *entry = job->entry;
+
+		/* An entry has room for one event: the rest wait a round. */
+		job->handled = !entry || (!entry->error && !entry->has_event);
+		batch->current = job;
+		if (job->handled)
+			job->protocol->handle(&batch->anchord->identity,
+					      &batch->store, job->call->request,
+					      job->call->reply);
+	}
+}
+
+static void store_entries(struct batch *batch)
+{
+	struct anchord_backend *backend = batch->anchord->backend;
+	struct anchord_stats *stats = &batch->anchord->stats;
+	size_t count = 0;
+	bool failed;
+
+	for (size_t i = 0; i < batch->entry_count; i++)
+		if (anchord_entry_changed(&batch->entries[i]))
+			batch->changed[count++] = &batch->entries[i];
+	if (!count)
+		return;
+	failed = backend->store(backend, batch->changed, count);
+	if (stats->store_failing && !failed)
+		sealed_daemon_log("the store works again");
+	stats->store_failing = failed;
+	stats->store_errors += failed;
+	for (size_t i = 0; i < count; i++) {
+		struct anchord_entry *entry = batch->changed[i];
+
+		if (failed)
+			entry->error = -EIO;
+		if (entry->error)
+			continue;
+		if (entry->has_event)
+			anchord_event_log(entry->uuid, &entry->event);
+		stats->changes[entry->record.call] +=
+			entry->record.number - entry->loaded_number;
+	}
+}
+
+static void answer_unavailable(struct sealed_call *call)
+{
+	container_of(call->framing, struct anchord_protocol, framing)
+		->unavailable(call->request, call->reply);
+}
+
+/* Withdraws each reply that saw something unstored, and keeps what can rerun. */
+static void settle_jobs(struct batch *batch, bool last_round)
+{
+	size_t kept = 0;
+
+	for (size_t i = 0; i < batch->job_count; i++) {
+		struct job *job = &batch->jobs[i];
+		int error = job->entry ? job->entry->error : 0;
+
+		if (job->handled && !error)
+			continue;
+		memset(job->call->reply, 0, job->call->framing->reply_bytes);
+		if (last_round || (error && error != -EAGAIN))
+			answer_unavailable(job->call);
+		else
+			batch->jobs[kept++] = *job;
+	}
+	batch->job_count = kept;
+}
+
+static void run_batch(struct batch *batch, struct sealed_call *calls)
+{
+	for (size_t i = 0; i < batch->job_count; i++) {
+		struct job *job = &batch->jobs[i];
+
+		job->call = &calls[i];
+		job->protocol = container_of(calls[i].framing,
+					     struct anchord_protocol, framing);
+		job->uuid = job->protocol->volume(calls[i].request);
+	}
+	qsort(batch->jobs, batch->job_count, sizeof(*batch->jobs),
+	      compare_jobs);
+	for (int round = 1; batch->job_count; round++) {
+		load_entries(batch);
+		run_handlers(batch);
+		store_entries(batch);
+		settle_jobs(batch, round == MAX_ROUNDS);
+	}
+}
+
+static void count_reply(struct anchord_stats *stats,
+			const struct sealed_call *call)
+{
+	const struct sealed_anchor_message *reply = call->reply;
+	u8 kind = reply->call <= SEALED_ANCHOR_RETIRE ? reply->call : 0;
+	char name[UUID_STR_LEN];
+
+	stats->replies[kind][reply->status]++;
+	if (reply->status == SEALED_ANCHOR_OK ||
+	    reply->status == SEALED_ANCHOR_UNAVAILABLE ||
+	    kind == SEALED_ANCHOR_ASK)
+		return;
+	uuid_unparse_lower(reply->uuid, name);
+	sealed_daemon_log_limited("refused %s of %s from %s: %s",
+				  sealed_anchor_call_name(kind), name,
+				  call->peer,
+				  sealed_anchor_status_name(reply->status));
+}
+
+static void count_latency(struct anchord_stats *stats, u64 elapsed_us)
+{
+	stats->batches++;
+	stats->batch_us += elapsed_us;
+	for (int i = 0; i < ANCHORD_LATENCY_BUCKETS; i++)
+		stats->batches_within[i] += elapsed_us <=
+					    anchord_latency_bounds_us[i];
+}
+
+void anchord_serve(void *context, struct sealed_call *calls, size_t count)
+{
+	struct batch batch = {
+		.store = { .load = batch_load, .swap = batch_swap },
+		.anchord = context,
+		.jobs = calloc(count, sizeof(*batch.jobs)),
+		.job_count = count,
+		.entries = calloc(count, sizeof(*batch.entries)),
+		.changed = calloc(count, sizeof(*batch.changed)),
+	};
+	struct anchord_stats *stats = &batch.anchord->stats;
+	u64 start_us = sealed_daemon_clock_us();
+
+	if (batch.jobs && batch.entries && batch.changed) {
+		run_batch(&batch, calls);
+		sealed_wipe(batch.entries, count * sizeof(*batch.entries));
+	} else {
+		sealed_daemon_log_limited("out of memory");
+		for (size_t i = 0; i < count; i++)
+			answer_unavailable(&calls[i]);
+	}
+	free(batch.changed);
+	free(batch.entries);
+	free(batch.jobs);
+
+	for (size_t i = 0; i < count; i++)
+		if (calls[i].framing == &anchord_direct_protocol.framing)
+			count_reply(stats, &calls[i]);
+	count_latency(stats, sealed_daemon_clock_us() - start_us);
+}

@@ -1,0 +1,113 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+/*
+ * sealed-anchord: starts the parts in order, and listens only once all work.
+ */
+#include <signal.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "batch.h"
+#include "options.h"
+#include "state.h"
+#include "userspace/platform/keyfile.h"
+
+#define MAX_PROTOCOLS 8
+
+static int load_token(const char *path, struct sealed_service *service)
+{
+	int error = sealed_token_read(path, service->token);
+
+	if (error == -EINVAL)
+		sealed_daemon_log(
+			"%s: an enroll token is text of %d to %d bytes; make one with `openssl rand -hex 32`",
+			path, SEALED_MIN_TOKEN_BYTES,
+			SEALED_TEXT_FILE_BYTES - 1);
+	else if (error)
+		sealed_daemon_log("%s: %s", path, strerror(-error));
+	service->needs_token = true;
+	return error;
+}
+
+static int open_state(struct anchord *anchord, struct anchord_options *options)
+{
+	struct anchord_backend_config *config = &options->backend;
+
+	if (anchord_state_check_store(config->state_dir, anchord->store_name,
+				      &config->first_start) ||
+	    anchord_state_load_keys(&anchord->identity, config->first_start))
+		return -EINVAL;
+	config->secret = anchord->identity.secret;
+	anchord->backend = options->store->open(config);
+	if (!anchord->backend)
+		return -EIO;
+	if (!config->first_start)
+		return 0;
+	return anchord_state_record_store(config->state_dir,
+					  anchord->store_name);
+}
+
+static int serve(struct anchord *anchord, const struct anchord_options *options)
+{
+	const struct sealed_framing *framings[MAX_PROTOCOLS + 1] = {};
+	struct sealed_server_config config = {
+		.framings = framings,
+		.serve = anchord_serve,
+		.context = anchord,
+		.max_connections = options->max_connections,
+		.idle_seconds = options->idle_seconds,
+	};
+	struct sealed_server *server;
+	int error = 0;
+
+	for (size_t i = 0; anchord_protocols[i]; i++) {
+		const struct anchord_protocol *protocol = anchord_protocols[i];
+
+		sealed_assert(i < MAX_PROTOCOLS);
+		framings[i] = &protocol->framing;
+		if (protocol->start && protocol->start(&anchord->identity))
+			return -EINVAL;
+	}
+	server = sealed_server_create(&config);
+	if (!server)
+		return -ENOMEM;
+	for (size_t i = 0; i < options->listen_count && !error; i++)
+		error = sealed_server_listen(server, options->listen[i]);
+	for (size_t i = 0; i < options->listen_count && !error; i++)
+		sealed_daemon_log("listening on %s, with the %s store",
+				  options->listen[i], anchord->store_name);
+	if (!error)
+		error = sealed_server_run(server);
+	sealed_server_destroy(server);
+	return error;
+}
+
+int main(int argc, char **argv)
+{
+	struct anchord_options options;
+	struct anchord anchord = {};
+	int lock, error;
+
+	anchord_options_parse(argc, argv, &options);
+	anchord.identity.state_dir = options.backend.state_dir;
+	anchord.identity.allow_development_platform =
+		options.allow_development_platform;
+	anchord.store_name = options.store->name;
+	anchord.max_volumes = options.max_volumes;
+
+	/* A store that cannot be written or reached is an error, not the end. */
+	signal(SIGXFSZ, SIG_IGN);
+	signal(SIGPIPE, SIG_IGN);
+	sealed_daemon_protect();
+	if (options.token_file &&
+	    load_token(options.token_file, &anchord.identity.service))
+		return EXIT_FAILURE;
+	lock = anchord_state_lock(options.backend.state_dir);
+	if (lock < 0)
+		return EXIT_FAILURE;
+	error = open_state(&anchord, &options) ?: serve(&anchord, &options);
+	if (anchord.backend)
+		anchord.backend->close(anchord.backend);
+	close(lock);
+	sealed_wipe(&anchord.identity, sizeof(anchord.identity));
+	return error ? EXIT_FAILURE : EXIT_SUCCESS;
+}

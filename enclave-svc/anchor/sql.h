@@ -1,0 +1,43 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/*
+ * What the SQLite and TPM stores share of SQLite. Failures are logged, and
+ * returned as -EIO.
+ */
+#ifndef ANCHORD_SQL_H
+#define ANCHORD_SQL_H
+
+#include <sqlite3.h>
+
+#include "backend.h"
+
+struct anchord_sql_schema {
+	/* In the state folder; NULL keeps the database in memory. */
+	const char *file;
+	const char *tables;
+	const char *const *queries;
+	size_t query_count;
+};
+
+/* Prepares one of @statements for each query. A commit is durable. */
+sqlite3 *anchord_sql_open(const struct anchord_backend_config *config,
+			  const struct anchord_sql_schema *schema,
+			  sqlite3_stmt **statements);
+/* Accepts NULL. */
+void anchord_sql_close(sqlite3 *database);
+
+int anchord_sql_exec(sqlite3 *database, const char *text);
+/* 1 with a row, after which the caller resets it; 0 at the end. */
+int anchord_sql_step(sqlite3_stmt *statement);
+/* Commits, or rolls back after @error. Returns the first error. */
+int anchord_sql_end(sqlite3 *database, int error);
+
+/* These bind a key to ?1 and a value to ?2. */
+int anchord_sql_put(sqlite3_stmt *statement, enum anchord_table table,
+		    const u8 *key, const void *value);
+/* Does nothing for an entry without one. */
+int anchord_sql_put_event(sqlite3_stmt *statement,
+			  const struct anchord_entry *entry);
+/* For a query of (key, value) from the key ?1, with the limit ?2. */
+int anchord_sql_scan(sqlite3_stmt *statement, const struct anchord_scan *scan);
+
+#endif

@@ -1,0 +1,148 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "state.h"
+
+#include <fcntl.h>
+#include <limits.h>
+#include <stdio.h>
+#include <sys/file.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "userspace/platform/keyfile.h"
+
+/* Leaves room in a path for any name in the folder. */
+#define MAX_DIR_BYTES (PATH_MAX - NAME_MAX)
+
+static const char *join(char path[PATH_MAX], const char *dir, const char *name)
+{
+	snprintf(path, PATH_MAX, "%s/%s", dir, name);
+	return path;
+}
+
+static int report(const char *path, int error)
+{
+	if (error)
+		sealed_daemon_log(
+			"%s: %s", path,
+			error == -EINVAL ?
+				"not a P-256 key of the right kind, in PEM" :
+				strerror(-error));
+	return error;
+}
+
+int anchord_state_lock(const char *state_dir)
+{
+	bool made;
+	int fd;
+
+	if (strlen(state_dir) > MAX_DIR_BYTES)
+		return report("--state", -ENAMETOOLONG);
+	made = !mkdir(state_dir, 0755);
+	if (!made && errno != EEXIST)
+		return report(state_dir, -errno);
+	fd = open(state_dir, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+	if (fd < 0)
+		return report(state_dir, -errno);
+	if (!flock(fd, LOCK_EX | LOCK_NB))
+		return fd;
+	sealed_daemon_log(
+		"another sealed-anchord is using %s; give each its own --state",
+		state_dir);
+	close(fd);
+	return -EBUSY;
+}
+
+int anchord_state_check_store(const char *state_dir, const char *store_name,
+			      bool *first_start)
+{
+	char path[PATH_MAX], text[SEALED_TEXT_FILE_BYTES];
+	int error = sealed_text_read(join(path, state_dir, "store"), text);
+
+	*first_start = error == -ENOENT;
+	if (*first_start || (!error && !strcmp(text, store_name)))
+		return 0;
+	if (error)
+		sealed_daemon_log("%s: %s", path, strerror(-error));
+	else
+		sealed_daemon_log(
+			"%s belongs to a %.16s store, not %s; to change stores, use a new --state and restore each volume",
+			state_dir, text, store_name);
+	return -EINVAL;
+}
+
+int anchord_state_record_store(const char *state_dir, const char *store_name)
+{
+	char path[PATH_MAX], line[16];
+
+	snprintf(line, sizeof(line), "%s\n", store_name);
+	join(path, state_dir, "store");
+	return report(path, sealed_file_write(path, line, strlen(line), 0644));
+}
+
+static int load_keypair(const char *path, struct sealed_keypair *pair,
+			bool may_create)
+{
+	int error = sealed_keypair_read(path, pair);
+
+	if (error == -ENOENT && may_create)
+		error = sealed_keypair_generate(pair) ?:
+				sealed_keypair_write(path, pair);
+	return report(path, error);
+}
+
+/* Only its public half is needed, so admin.key may leave this machine. */
+static int load_admin(const char *dir, u8 *admin, bool may_create)
+{
+	char path[PATH_MAX], private_path[PATH_MAX];
+	int error = sealed_public_key_read(join(path, dir, "admin.pub"), admin);
+	struct sealed_keypair pair;
+
+	if (error != -ENOENT)
+		return report(path, error);
+	if (access(join(private_path, dir, "admin.key"), F_OK) && !may_create) {
+		sealed_daemon_log(
+			"%s is missing; copy it along with anchor.key", path);
+		return error;
+	}
+	error = load_keypair(private_path, &pair, may_create);
+	if (!error) {
+		memcpy(admin, pair.public_key, SEALED_PUBLIC_KEY_BYTES);
+		error = report(path, sealed_public_key_write(path, admin));
+	}
+	sealed_wipe(&pair, sizeof(pair));
+	return error;
+}
+
+static int publish(const char *path, const u8 *key)
+{
+	u8 published[SEALED_PUBLIC_KEY_BYTES];
+
+	if (!sealed_public_key_read(path, published) &&
+	    !memcmp(published, key, sizeof(published)))
+		return 0;
+	return report(path, sealed_public_key_write(path, key));
+}
+
+int anchord_state_load_keys(struct anchord_identity *identity, bool first_start)
+{
+	struct sealed_keypair *pair = &identity->service.identity;
+	const char *dir = identity->state_dir;
+	char path[PATH_MAX];
+	bool is_new;
+	int error;
+
+	identity->service.route = SEALED_ROUTE_DIRECT;
+	/* anchor.key is made last, so that a killed first start can be rerun. */
+	is_new = first_start && access(join(path, dir, "anchor.key"), F_OK);
+	error = load_admin(dir, identity->service.admin, is_new);
+	if (!error)
+		error = load_keypair(join(path, dir, "anchor.key"), pair,
+				     is_new);
+	if (!error)
+		error = publish(join(path, dir, "anchor.pub"),
+				pair->public_key);
+	return error ?:
+		       sealed_hkdf(pair->private_key, NULL,
+				   "dm-sealed anchord secret",
+				   identity->secret);
+}

@@ -29,7 +29,7 @@ MONITOR_VARIANT := monitor$(MONITOR_CLONE)
 
 $(eval $(call variant,$(MONITOR_VARIANT),$$(CC),$$(MONITOR_FLAGS)))
 MONITOR_OBJECTS := $(call objects,$(MONITOR_VARIANT),$(MONITOR_SOURCES))
-$(filter %/key.S.o,$(MONITOR_OBJECTS)): $(PLATFORM_KEY)
+$(filter %/key.S.o,$(MONITOR_OBJECTS)): $(PLATFORM_KEY) $(KEYS_SETTING)
 
 # Present only for the last setting, so that a change links anew.
 MONITOR_SETTING := $(BUILD)/monitor/clone-$(MONITOR_CLONE)
@@ -44,3 +44,5 @@ $(MONITOR:.bin=.elf): $(MONITOR_SCRIPT) $(MONITOR_SETTING)
 
 $(BUILD)/monitor/%.bin: $(BUILD)/monitor/%.elf
 	@objcopy -O binary $< $@
+
+PROGRAMS += $(MONITOR)

@@ -128,7 +128,8 @@ vm_boot_args() {
 
 	line+=" cryptomgr.notests no_timer_check tsc=reliable nosoftlockup"
 	line+=" rcupdate.rcu_expedited=1 init_on_alloc=0 audit=0 lsm=capability"
-	line+=" initcall_blacklist=$vm_slow_initcalls $VM_APPEND"
+	# With random addresses, QEMU would translate libc anew for each process.
+	line+=" norandmaps initcall_blacklist=$vm_slow_initcalls $VM_APPEND"
 	if [ -n "$VM_MONITOR" ]; then
 		vm_args=(-smp "$VM_CPUS" -kernel "$VM_MONITOR"
 			-initrd "$kernel/vmlinuz ${line//,/,,},$initrd")

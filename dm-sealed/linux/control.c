@@ -122,8 +122,8 @@ static int run(struct sealed_device *device,
 	return error;
 }
 
-int sealed_message(struct dm_target *ti, unsigned int argc, char **argv,
-		   char *result, unsigned int maxlen)
+int sealed_target_message(struct dm_target *ti, unsigned int argc, char **argv,
+			  char *result, unsigned int maxlen)
 {
 	struct sealed_target *target = ti->private;
 	struct sealed_device *device = target->device;

@@ -7,7 +7,7 @@
 
 #include "compat.h"
 #include "device.h"
-#include "pool.h"
+#include "crew.h"
 
 #define MB_SHIFT 20
 
@@ -59,8 +59,8 @@ static void destroy_device(struct sealed_device *device)
 	/* First all that calls the engine, then the engine, then what it calls. */
 	sealed_scrub_destroy(&device->scrub);
 	sealed_owner_destroy(&device->owner);
-	sealed_pool_destroy(device->writers);
-	sealed_pool_destroy(device->readers);
+	sealed_crew_destroy(device->writers);
+	sealed_crew_destroy(device->readers);
 	if (device->volume)
 		sealed_volume_close(device->volume);
 	cancel_work_sync(&device->event_work);
@@ -124,9 +124,9 @@ static int create_device(struct dm_target *ti, const u8 *key)
 	sealed_scrub_init(&device->scrub);
 
 	device->disk = sealed_disk_create(device->bdev);
-	device->readers = sealed_pool_create("read", SEALED_POOL_DISPATCH,
+	device->readers = sealed_crew_create("read", SEALED_CREW_DISPATCH,
 					     sealed_bio_read);
-	device->writers = sealed_pool_create("write", SEALED_POOL_COMPUTE,
+	device->writers = sealed_crew_create("write", SEALED_CREW_COMPUTE,
 					     sealed_bio_write);
 	device->anchor = sealed_link_create(&target->table);
 	if (IS_ERR(device->anchor))

@@ -38,7 +38,7 @@ struct sealed_device {
 	u8 key_digest[SEALED_DIGEST_BYTES];
 	struct sealed_disk *disk;
 	struct sealed_link *anchor;
-	struct sealed_pool *readers, *writers;
+	struct sealed_crew *readers, *writers;
 
 	/* Set once, by the first resume that works; see sealed_device_volume(). */
 	struct sealed_volume *volume;
@@ -98,18 +98,19 @@ int sealed_key_fetch(const struct sealed_table *table, u8 *key, char **problem);
 
 /* bio.c */
 
-/* Sets up @ti for what sealed_map() can do. */
+/* Sets up @ti for what sealed_target_map() can do. */
 void sealed_bio_configure(struct dm_target *ti);
-int sealed_map(struct dm_target *ti, struct bio *bio);
-/* The handlers of the two pools. */
+int sealed_target_map(struct dm_target *ti, struct bio *bio);
+/* The handlers of the two crews. */
 void sealed_bio_read(struct list_head *item);
 void sealed_bio_write(struct list_head *item);
 
 /* control.c and status.c */
 
-int sealed_message(struct dm_target *ti, unsigned int argc, char **argv,
-		   char *result, unsigned int maxlen);
-void sealed_status(struct dm_target *ti, status_type_t type, unsigned int flags,
-		   char *result, unsigned int maxlen);
+int sealed_target_message(struct dm_target *ti, unsigned int argc, char **argv,
+			  char *result, unsigned int maxlen);
+void sealed_target_status(struct dm_target *ti, status_type_t type,
+			  unsigned int flags, char *result,
+			  unsigned int maxlen);
 
 #endif

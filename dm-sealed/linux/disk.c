@@ -7,7 +7,7 @@
 #include <linux/slab.h>
 
 #include "backend.h"
-#include "pool.h"
+#include "crew.h"
 
 #define SECTORS_SHIFT (SEALED_BLOCK_SHIFT - SECTOR_SHIFT)
 #define RESERVED_BIOS 16
@@ -15,7 +15,7 @@
 struct sealed_disk {
 	struct block_device *bdev;
 	struct bio_set bios;
-	struct sealed_pool *callbacks;
+	struct sealed_crew *callbacks;
 };
 
 struct sealed_io {
@@ -59,7 +59,7 @@ static void transfer_ended(struct bio *bio)
 	if (!atomic_dec_and_test(&io->pending))
 		return;
 	if (io->done)
-		sealed_pool_push(io->disk->callbacks, &io->link);
+		sealed_crew_push(io->disk->callbacks, &io->link);
 	else
 		complete(&io->ended);
 }
@@ -116,7 +116,7 @@ void sealed_io_then(struct sealed_io *io, void (*done)(void *, int error),
 	io->argument = argument;
 	/* Even now, the cipher's work is not for the thread that dispatches. */
 	if (atomic_dec_and_test(&io->pending))
-		sealed_pool_push(io->disk->callbacks, &io->link);
+		sealed_crew_push(io->disk->callbacks, &io->link);
 }
 
 struct sealed_io *sealed_io_create(struct sealed_disk *disk)
@@ -161,7 +161,7 @@ struct sealed_disk *sealed_disk_create(struct block_device *bdev)
 		return NULL;
 	disk->bdev = bdev;
 	disk->callbacks =
-		sealed_pool_create("verify", SEALED_POOL_COMPUTE, call_back);
+		sealed_crew_create("verify", SEALED_CREW_COMPUTE, call_back);
 	if (!disk->callbacks ||
 	    bioset_init(&disk->bios, RESERVED_BIOS, 0, BIOSET_NEED_BVECS)) {
 		sealed_disk_destroy(disk);
@@ -174,7 +174,7 @@ void sealed_disk_destroy(struct sealed_disk *disk)
 {
 	if (!disk)
 		return;
-	sealed_pool_destroy(disk->callbacks);
+	sealed_crew_destroy(disk->callbacks);
 	bioset_exit(&disk->bios);
 	kfree(disk);
 }

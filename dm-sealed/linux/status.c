@@ -183,8 +183,8 @@ static void emit_measurement(struct line *line, const struct target_type *type,
 	emit(line, ";");
 }
 
-void sealed_status(struct dm_target *ti, status_type_t type, unsigned int flags,
-		   char *result, unsigned int maxlen)
+void sealed_target_status(struct dm_target *ti, status_type_t type,
+			  unsigned int flags, char *result, unsigned int maxlen)
 {
 	struct line line = { .text = result, .size = maxlen };
 	struct sealed_target *target = ti->private;

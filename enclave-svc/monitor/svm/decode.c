@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /*
- * Decodes the one kind of instruction that the monitor emulates: a 32-bit MOV
- * to an interrupt controller, in 64-bit mode. The processor has already told
- * us the address, so only the value and the length matter.
+ * Decodes the one kind of instruction that the monitor emulates: a MOV, in
+ * 64-bit mode, to an interrupt controller or a debug register. The processor has
+ * already told us which, so only the value and the length matter.
  */
 #include "svm.h"
 
@@ -10,6 +10,9 @@
 #define REX_MASK 0xf8
 #define REX_32_BIT 0x40
 #define REX_HIGH_REGISTER 0x04
+#define REX_HIGH_OPERAND 0x01
+#define TWO_BYTE_OPCODE 0x0f
+#define MOV_TO_DEBUG_REGISTER 0x23
 #define MOV_FROM_REGISTER 0x89
 #define MOV_IMMEDIATE 0xc7
 #define RM_HAS_SIB 4
@@ -68,7 +71,7 @@ static unsigned int operand_length(const u8 *modrm)
 	return mode == 2 || base == RM_NO_BASE ? length + 4 : length;
 }
 
-unsigned int svm_decode_store(const struct svm_cpu *cpu, u32 *value)
+unsigned int svm_decode_move(const struct svm_cpu *cpu, u64 *value)
 {
 	const struct vmcb *vmcb = &cpu->guest;
 	u8 code[MAX_STORE_BYTES] = {}, rex = 0, opcode;
@@ -80,6 +83,13 @@ unsigned int svm_decode_store(const struct svm_cpu *cpu, u32 *value)
 	if ((code[0] & REX_MASK) == REX_32_BIT)
 		rex = code[length++];
 	opcode = code[length++];
+	if (opcode == TWO_BYTE_OPCODE &&
+	    code[length] == MOV_TO_DEBUG_REGISTER) {
+		source = (code[length + 1] & 7) +
+			 (rex & REX_HIGH_OPERAND ? 8 : 0);
+		*value = cpu->registers[source];
+		return length + 2 <= available ? length + 2 : 0;
+	}
 	source = (code[length] >> 3 & 7) + (rex & REX_HIGH_REGISTER ? 8 : 0);
 	length += operand_length(&code[length]);
 

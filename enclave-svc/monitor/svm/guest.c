@@ -20,6 +20,7 @@ void svm_guest_reset(struct svm_cpu *cpu)
 	struct vmcb *vmcb = memset(&cpu->guest, 0, sizeof(*vmcb));
 
 	vmcb->intercepts = GUEST_INTERCEPTS;
+	vmcb->intercept_dr = INTERCEPT_WRITE_DR0_TO_DR3;
 	vmcb->port_map = svm_port_map();
 	vmcb->msr_map = svm_msr_map();
 	vmcb->asid = SVM_GUEST_ASID;
@@ -58,22 +59,40 @@ void svm_guest_raise(struct svm_cpu *cpu, u8 vector)
 		cpu->guest.injected_event |= EVENT_HAS_ERROR;
 }
 
-static void emulate_store(struct svm_cpu *cpu, u64 address)
+/* Steps over a MOV and gives its value, or returns false. */
+static bool take_move(struct svm_cpu *cpu, u64 *value)
 {
 	u64 generation = svm_flush_generation();
-	unsigned int length;
-	u32 value;
+	unsigned int length = svm_decode_move(cpu, value);
 
-	length = svm_decode_store(cpu, &value);
 	/* What we read may have become an enclave's meanwhile: try again. */
 	if (generation != svm_flush_generation())
-		return;
-	if (!length) {
+		return false;
+	if (length)
+		svm_guest_skip(cpu, length);
+	else
 		svm_guest_raise(cpu, VECTOR_GP);
+	return length;
+}
+
+static void emulate_store(struct svm_cpu *cpu, u64 address)
+{
+	u64 value;
+
+	if (take_move(cpu, &value))
+		svm_apic_guest_write(cpu, address, value);
+}
+
+/* QEMU leaves a guest's breakpoints armed while the monitor runs. */
+static void set_breakpoint(struct svm_cpu *cpu)
+{
+	u64 address;
+
+	if (!take_move(cpu, &address))
 		return;
-	}
-	svm_apic_guest_write(cpu, address, value);
-	svm_guest_skip(cpu, length);
+	if (address >= (u64)image_start && address < (u64)image_end)
+		address = 0;
+	x86_set_breakpoint(cpu->guest.exit_code - EXIT_WRITE_DR0, address);
 }
 
 static __noreturn void triple_fault(struct svm_cpu *cpu)
@@ -115,6 +134,9 @@ static void handle_exit(struct svm_cpu *cpu)
 		break;
 	case EXIT_IO:
 		svm_handle_port(cpu);
+		break;
+	case EXIT_WRITE_DR0 ... EXIT_WRITE_DR3:
+		set_breakpoint(cpu);
 		break;
 	case EXIT_INVD:
 		/* It would discard our own writes, a page's scrubbing for one. */

@@ -244,7 +244,7 @@ bool svm_apic_owns(u64 address);
 void svm_apic_guest_write(struct svm_cpu *cpu, u64 address, u32 value);
 
 /* decode.c: returns the length of the guest's instruction, or 0. */
-unsigned int svm_decode_store(const struct svm_cpu *cpu, u32 *value);
+unsigned int svm_decode_move(const struct svm_cpu *cpu, u64 *value);
 
 /* chipset.c */
 #define PCI_ADDRESS_PORT 0xcf8

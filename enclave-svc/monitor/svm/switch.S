@@ -70,11 +70,6 @@ nmi:
 	incq (%rsp)
 1:	iretq
 
-/* QEMU leaves a guest's breakpoints armed while the monitor runs. */
-stray_breakpoint:
-	orl $RFLAGS_RF, 16(%rsp)
-	iretq
-
 	.globl svm_exception_stubs
 	.balign EXCEPTION_STUB_BYTES
 svm_exception_stubs:
@@ -83,8 +78,6 @@ svm_exception_stubs:
 	.balign EXCEPTION_STUB_BYTES
 	.if vector == VECTOR_NMI
 	jmp nmi
-	.elseif vector == VECTOR_DB
-	jmp stray_breakpoint
 	.else
 	mov $vector, %edi
 	jmp fatal_exception

@@ -6,6 +6,8 @@
 #include "x86.h"
 
 enum vmcb_exit {
+	EXIT_WRITE_DR0 = 0x30,
+	EXIT_WRITE_DR3 = 0x33,
 	EXIT_EXCEPTION = 0x40, /* plus the vector */
 	EXIT_INTR = 0x60,
 	EXIT_NMI = 0x61,
@@ -39,6 +41,8 @@ enum vmcb_exit {
 	 INTERCEPT(EXIT_VMLOAD) | INTERCEPT(EXIT_VMSAVE) | \
 	 INTERCEPT(EXIT_STGI) | INTERCEPT(EXIT_CLGI) |     \
 	 INTERCEPT(EXIT_SKINIT) | INTERCEPT(EXIT_INVLPGA))
+
+#define INTERCEPT_WRITE_DR0_TO_DR3 0xf0000
 
 #define TLB_FLUSH_ALL 1
 /* Leaves physical interrupts to the monitor's flag instead of the guest's. */

@@ -145,6 +145,18 @@ static inline void x86_xrstor(const void *area, u64 features)
 		     : "memory");
 }
 
+static inline void x86_set_breakpoint(unsigned int number, u64 address)
+{
+	if (number == 0)
+		asm volatile("mov %0, %%dr0" ::"r"(address));
+	else if (number == 1)
+		asm volatile("mov %0, %%dr1" ::"r"(address));
+	else if (number == 2)
+		asm volatile("mov %0, %%dr2" ::"r"(address));
+	else
+		asm volatile("mov %0, %%dr3" ::"r"(address));
+}
+
 static inline u64 x86_read_tsc(void)
 {
 	return __builtin_ia32_rdtsc();

@@ -1,0 +1,39 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* What the scenarios share. Each runs in a process of its own. */
+#ifndef MONITOR_VM_SCENARIO_H
+#define MONITOR_VM_SCENARIO_H
+
+#include "enclave-svc/host/loader.h"
+#include "raw.h"
+#include "subject.h"
+
+#define IMAGES "build/tests/monitor-vm/"
+#define TEST_CPUS 2
+
+struct scenario {
+	const char *name;
+	const char *claim; /* NULL if it is not a test by itself */
+	void (*run)(void);
+};
+
+/* Each list ends with an empty entry. */
+extern const struct scenario memory_scenarios[], machine_scenarios[],
+	driver_scenarios[];
+
+struct span {
+	u64 start, end;
+};
+
+/* The monitor's memory. */
+extern struct span monitor_image, monitor_heap;
+
+/* Loaded before each scenario, and checked after it. */
+extern struct esgx_enclave subject;
+/* The subject keeps the complement of @seed at @secret_address. */
+extern u64 seed, secret_address;
+
+u64 ask(struct esgx_thread *thread, enum subject_operation operation,
+	const volatile void *argument);
+void *map_page(int flags);
+
+#endif

@@ -1,0 +1,75 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "subject.h"
+
+#include "esgx/runtime.h"
+
+static volatile u64 secret[SUBJECT_WORDS]
+	__attribute__((aligned(ESGX_PAGE_BYTES)));
+static u64 total;
+
+static u64 recall(void)
+{
+	for (size_t i = 0; i < SUBJECT_WORDS; i++)
+		if (secret[i] != secret[0])
+			return 0;
+	return ~secret[0];
+}
+
+static bool spin(u64 *flag)
+{
+	u64 integer = secret[0], vector;
+
+	asm volatile("movq %0, %%xmm7; lock incq (%2);"
+		     "1: cmpq $0, (%2); jne 1b; movq %%xmm7, %1"
+		     : "+r"(integer), "=r"(vector)
+		     : "r"(flag)
+		     : "xmm7", "memory", "cc");
+	return integer == secret[0] && vector == secret[0];
+}
+
+static u64 fork_and_write(u64 pages)
+{
+	int outcome = esgx_fork();
+	size_t size;
+	volatile u8 *heap = esgx_heap(&size);
+
+	for (u64 i = 0; i < pages; i++)
+		heap[i * ESGX_PAGE_BYTES] = outcome + 1;
+	for (u64 i = 0; i < pages; i++)
+		if (heap[i * ESGX_PAGE_BYTES] != outcome + 1)
+			esgx_abort();
+	return outcome;
+}
+
+u64 esgx_main(u64 operation, u64 argument)
+{
+	volatile u64 *word = (u64 *)argument;
+
+	switch (operation) {
+	case SUBJECT_READ:
+		return *word;
+	case SUBJECT_MARK_WORD:
+		return *word = SUBJECT_MARK;
+	case SUBJECT_KEEP:
+		for (size_t i = 0; i < SUBJECT_WORDS; i++)
+			secret[i] = ~argument;
+		return (u64)secret;
+	case SUBJECT_RECALL:
+		return recall();
+	case SUBJECT_DISCLOSE:
+		for (size_t i = 0; i < SUBJECT_WORDS; i++)
+			word[i] = secret[i];
+		return 0;
+	case SUBJECT_SPIN:
+		return spin((u64 *)argument);
+	case SUBJECT_COUNT:
+		while (argument--)
+			__atomic_add_fetch(&total, 1, __ATOMIC_RELAXED);
+		return __atomic_load_n(&total, __ATOMIC_RELAXED);
+	case SUBJECT_WHERE:
+		return (u64)esgx_main;
+	case SUBJECT_FORK:
+		return fork_and_write(argument);
+	}
+	esgx_abort();
+}

@@ -8,6 +8,9 @@
 #include "socket.h"
 
 struct sealed_link {
+	/* Set for a local link, which never has a socket. */
+	void (*serve)(void *context, const void *request, void *reply);
+	void *context;
 	/* Negative unless connected to the current address. */
 	int socket;
 	unsigned int timeout_ms;
@@ -54,6 +57,22 @@ int sealed_link_create(const char *addresses, unsigned int timeout_ms,
 	return error;
 }
 
+int sealed_link_create_local(void (*serve)(void *context, const void *request,
+					   void *reply),
+			     void *context, struct sealed_link **link)
+{
+	*link = malloc(sizeof(**link));
+	if (!*link)
+		return -ENOMEM;
+	**link = (struct sealed_link){
+		.serve = serve,
+		.context = context,
+		.socket = -1,
+		.count = 1,
+	};
+	return 0;
+}
+
 static void hang_up(struct sealed_link *link)
 {
 	if (link->socket >= 0)
@@ -84,6 +103,10 @@ int sealed_link_call(struct sealed_link *link, const void *request,
 {
 	int error = -EHOSTUNREACH;
 
+	if (link->serve) {
+		link->serve(link->context, request, reply);
+		return 0;
+	}
 	for (unsigned int tried = 0; tried < link->count;) {
 		bool reused = link->socket >= 0;
 

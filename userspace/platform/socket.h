@@ -45,6 +45,10 @@ const char *sealed_socket_explain(int error);
  */
 int sealed_link_create(const char *addresses, unsigned int timeout_ms,
 		       struct sealed_link **link);
+/* A link whose requests @serve answers, in the caller's thread. */
+int sealed_link_create_local(void (*serve)(void *context, const void *request,
+					   void *reply),
+			     void *context, struct sealed_link **link);
 /* Accepts NULL. */
 void sealed_link_destroy(struct sealed_link *link);
 unsigned int sealed_link_addresses(const struct sealed_link *link);

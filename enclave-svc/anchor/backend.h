@@ -72,7 +72,7 @@ struct anchord_backend {
 		     struct anchord_entry *const *entries, size_t count);
 	int (*scan)(struct anchord_backend *backend,
 		    const struct anchord_scan *scan);
-	/* Tombstones included. It also shows that the store answers. */
+	/* Tombstones included. */
 	int (*count)(struct anchord_backend *backend, u64 *volumes);
 	void (*close)(struct anchord_backend *backend);
 
@@ -101,6 +101,10 @@ struct anchord_backend_config {
 /* These return NULL on failure. */
 struct anchord_backend *
 anchord_sqlite_open(const struct anchord_backend_config *config);
+struct anchord_backend *
+anchord_tpm2_open(const struct anchord_backend_config *config);
+struct anchord_backend *
+anchord_etcd_open(const struct anchord_backend_config *config);
 /* With no file behind it. */
 struct anchord_backend *anchord_memory_open(void);
 

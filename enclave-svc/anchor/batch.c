@@ -32,7 +32,6 @@ struct batch {
 	struct anchord_entry **changed;
 	/* Counted when the first new volume of a round turns up. */
 	bool counted;
-	u64 volumes;
 };
 
 static struct anchord_entry *entry_for(struct batch *batch, const u8 *uuid)
@@ -57,14 +56,15 @@ static int batch_load(struct sealed_store *store,
 
 static int admit_volume(struct batch *batch)
 {
-	struct anchord_backend *backend = batch->anchord->backend;
+	struct anchord *anchord = batch->anchord;
+	struct anchord_backend *backend = anchord->backend;
 
-	if (!batch->counted && backend->count(backend, &batch->volumes))
+	if (!batch->counted && backend->count(backend, &anchord->volumes))
 		return -EIO;
 	batch->counted = true;
-	if (batch->volumes >= batch->anchord->max_volumes)
+	if (anchord->volumes >= anchord->max_volumes)
 		return -EDQUOT;
-	batch->volumes++;
+	anchord->volumes++;
 	return 0;
 }
 

@@ -34,6 +34,8 @@ struct anchord {
 	const char *store_name;
 	struct anchord_backend *backend;
 	u64 max_volumes;
+	/* As last counted; other daemons may have enrolled more. */
+	u64 volumes;
 	struct anchord_stats stats;
 };
 

@@ -6,7 +6,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "batch.h"
+#include "control.h"
 #include "options.h"
 #include "state.h"
 #include "userspace/platform/keyfile.h"
@@ -38,7 +38,8 @@ static int open_state(struct anchord *anchord, struct anchord_options *options)
 		return -EINVAL;
 	config->secret = anchord->identity.secret;
 	anchord->backend = options->store->open(config);
-	if (!anchord->backend)
+	if (!anchord->backend ||
+	    anchord->backend->count(anchord->backend, &anchord->volumes))
 		return -EIO;
 	if (!config->first_start)
 		return 0;
@@ -46,7 +47,8 @@ static int open_state(struct anchord *anchord, struct anchord_options *options)
 					  anchord->store_name);
 }
 
-static int serve(struct anchord *anchord, const struct anchord_options *options)
+static int serve(struct anchord *anchord, const struct anchord_options *options,
+		 int state_fd)
 {
 	const struct sealed_framing *framings[MAX_PROTOCOLS + 1] = {};
 	struct sealed_server_config config = {
@@ -56,8 +58,9 @@ static int serve(struct anchord *anchord, const struct anchord_options *options)
 		.max_connections = options->max_connections,
 		.idle_seconds = options->idle_seconds,
 	};
+	struct anchord_control *control;
 	struct sealed_server *server;
-	int error = 0;
+	int error;
 
 	for (size_t i = 0; anchord_protocols[i]; i++) {
 		const struct anchord_protocol *protocol = anchord_protocols[i];
@@ -70,6 +73,9 @@ static int serve(struct anchord *anchord, const struct anchord_options *options)
 	server = sealed_server_create(&config);
 	if (!server)
 		return -ENOMEM;
+	control = anchord_control_create(anchord, server, state_fd,
+					 options->metrics);
+	error = control ? 0 : -EIO;
 	for (size_t i = 0; i < options->listen_count && !error; i++)
 		error = sealed_server_listen(server, options->listen[i]);
 	for (size_t i = 0; i < options->listen_count && !error; i++)
@@ -77,6 +83,7 @@ static int serve(struct anchord *anchord, const struct anchord_options *options)
 				  options->listen[i], anchord->store_name);
 	if (!error)
 		error = sealed_server_run(server);
+	anchord_control_destroy(control);
 	sealed_server_destroy(server);
 	return error;
 }
@@ -104,7 +111,8 @@ int main(int argc, char **argv)
 	lock = anchord_state_lock(options.backend.state_dir);
 	if (lock < 0)
 		return EXIT_FAILURE;
-	error = open_state(&anchord, &options) ?: serve(&anchord, &options);
+	error = open_state(&anchord, &options) ?:
+						 serve(&anchord, &options, lock);
 	if (anchord.backend)
 		anchord.backend->close(anchord.backend);
 	close(lock);

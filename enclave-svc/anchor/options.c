@@ -62,6 +62,8 @@ static const struct argp_option table[] = {
 
 static const struct anchord_store_kind stores[] = {
 	{ "sqlite", anchord_sqlite_open },
+	{ "tpm2", anchord_tpm2_open },
+	{ "etcd", anchord_etcd_open },
 };
 
 static unsigned int parse_count(struct argp_state *state, const char *name,

@@ -1,0 +1,128 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "report.h"
+
+#define PREFIX "sealed_anchor_"
+
+static void describe(struct evbuffer *out, const char *name, const char *type,
+		     const char *help)
+{
+	evbuffer_add_printf(out,
+			    "# HELP " PREFIX "%s %s\n# TYPE " PREFIX "%s %s\n",
+			    name, help, name, type);
+}
+
+static void add_plain(struct evbuffer *out, const char *name, const char *help,
+		      u64 value)
+{
+	describe(out, name, strstr(name, "_total") ? "counter" : "gauge", help);
+	evbuffer_add_printf(out, PREFIX "%s %llu\n", name, value);
+}
+
+static void add_calls(struct evbuffer *out, const struct anchord_stats *stats)
+{
+	describe(out, "replies_total", "counter",
+		 "Replies on the direct route.");
+	for (size_t call = 0; call < ARRAY_SIZE(stats->replies); call++)
+		for (size_t i = 0; i < ARRAY_SIZE(stats->replies[0]); i++)
+			if (stats->replies[call][i])
+				evbuffer_add_printf(
+					out,
+					PREFIX
+					"replies_total{call=\"%s\",status=\"%s\"} %llu\n",
+					sealed_anchor_call_name(call),
+					sealed_anchor_status_name(i),
+					stats->replies[call][i]);
+	describe(out, "changes_total", "counter",
+		 "Changes made durable; an advance is a commit.");
+	for (int call = SEALED_ANCHOR_ACQUIRE; call <= SEALED_ANCHOR_RETIRE;
+	     call++)
+		if (call != SEALED_ANCHOR_ASK)
+			evbuffer_add_printf(out,
+					    PREFIX
+					    "changes_total{call=\"%s\"} %llu\n",
+					    sealed_anchor_call_name(call),
+					    stats->changes[call]);
+}
+
+static void add_latency(struct evbuffer *out, const struct anchord_stats *stats)
+{
+	describe(out, "batch_seconds", "histogram",
+		 "Time to answer the requests that arrived together.");
+	for (int i = 0; i < ANCHORD_LATENCY_BUCKETS; i++)
+		evbuffer_add_printf(out,
+				    PREFIX
+				    "batch_seconds_bucket{le=\"%g\"} %llu\n",
+				    anchord_latency_bounds_us[i] / 1e6,
+				    stats->batches_within[i]);
+	evbuffer_add_printf(out,
+			    PREFIX "batch_seconds_bucket{le=\"+Inf\"} %llu\n",
+			    stats->batches);
+	evbuffer_add_printf(out, PREFIX "batch_seconds_sum %.6f\n",
+			    stats->batch_us / 1e6);
+	evbuffer_add_printf(out, PREFIX "batch_seconds_count %llu\n",
+			    stats->batches);
+}
+
+static void add_connections(struct evbuffer *out,
+			    const struct sealed_server_stats *server)
+{
+	const struct {
+		const char *cause;
+		u64 count;
+	} closed[] = {
+		{ "over-limit", server->over_limit },
+		{ "idle", server->idle },
+		{ "half-message", server->half_message },
+		{ "garbage", server->garbage },
+		{ "not-reading", server->not_reading },
+	};
+
+	add_plain(out, "connections", "Open connections.", server->connections);
+	describe(out, "closed_connections_total", "counter",
+		 "Connections that the daemon closed.");
+	for (size_t i = 0; i < ARRAY_SIZE(closed); i++)
+		evbuffer_add_printf(
+			out,
+			PREFIX "closed_connections_total{cause=\"%s\"} %llu\n",
+			closed[i].cause, closed[i].count);
+}
+
+void anchord_report_metrics(const struct anchord *anchord,
+			    const struct sealed_server_stats *server,
+			    struct evbuffer *out)
+{
+	const struct anchord_backend *backend = anchord->backend;
+	const struct anchord_stats *stats = &anchord->stats;
+
+	describe(out, "info", "gauge", "The release and its store.");
+	evbuffer_add_printf(out, PREFIX "info{version=\"%s\",store=\"%s\"} 1\n",
+			    SEALED_VERSION, anchord->store_name);
+	add_calls(out, stats);
+	add_latency(out, stats);
+	add_connections(out, server);
+	add_plain(
+		out, "volumes",
+		"Volumes, as counted at the last start, enrollment or health check.",
+		anchord->volumes);
+	add_plain(out, "max_volumes", "The limit on volumes.",
+		  anchord->max_volumes);
+	add_plain(out, "store_syncs_total", "Durable writes to the store.",
+		  backend->syncs);
+	add_plain(out, "store_errors_total", "Failed loads and writes.",
+		  stats->store_errors);
+	add_plain(out, "store_failing", "1 if the last write failed.",
+		  stats->store_failing);
+	if (!strcmp(anchord->store_name, "tpm2")) {
+		add_plain(out, "tpm_increments_total",
+			  "Increments by this process.",
+			  backend->tpm_increments);
+		add_plain(out, "tpm_counter", "The NV counter's value.",
+			  backend->tpm_counter);
+	} else if (!strcmp(anchord->store_name, "etcd")) {
+		add_plain(out, "etcd_failovers_total",
+			  "Moves to the next endpoint.",
+			  backend->etcd_failovers);
+		add_plain(out, "etcd_compactions_total", "Compactions.",
+			  backend->etcd_compactions);
+	}
+}

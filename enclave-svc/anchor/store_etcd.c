@@ -1,0 +1,427 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+/*
+ * The etcd store, which several daemons may share. Nothing is cached: a batch
+ * is one linearizable read, then one write with a comparison for each volume.
+ */
+#include <openssl/crypto.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "box.h"
+#include "etcd.h"
+#include "userspace/platform/daemon.h"
+#include "userspace/platform/keyfile.h"
+
+#define DEFAULT_PREFIX "/dm-sealed/"
+#define MAX_PREFIX_BYTES 128
+/* With the nested operations, this fits etcd's default --max-txn-ops of 128. */
+#define VOLUMES_PER_TRANSACTION 120
+#define COMPACT_AFTER_WRITES 1000
+#define COMPACT_INTERVAL_US 10000000
+#define START_PATIENCE_US 10000000
+#define START_RETRY_US 250000
+
+static const char *const folders[] = {
+	[ANCHORD_VOLUMES] = "volumes/",
+	[ANCHORD_EVENTS] = "events/",
+};
+
+struct etcd_store {
+	struct anchord_backend backend;
+	struct etcd etcd;
+	const char *prefix;
+	/* A key for each table, so that no value passes for another kind. */
+	u8 keys[ARRAY_SIZE(folders)][SEALED_KEY_BYTES];
+	/* What the key PREFIX identity holds. */
+	char identity[2 * SEALED_KEY_BYTES + 4];
+	u64 revision;
+	u64 writes_since_compaction;
+	u64 next_compaction_us;
+};
+
+static struct etcd_store *to_store(struct anchord_backend *backend)
+{
+	return container_of(backend, struct etcd_store, backend);
+}
+
+static void add_name(struct etcd_store *store, const char *before,
+		     const char *folder, const char *name, const char *after)
+{
+	char key[ETCD_MAX_BYTES];
+	int size = snprintf(key, sizeof(key), "%s%s%s", store->prefix, folder,
+			    name);
+
+	etcd_add(&store->etcd, before, key, size, after);
+}
+
+static void add_key(struct etcd_store *store, const char *before,
+		    enum anchord_table table, const u8 *key, const char *after)
+{
+	char name[2 * ANCHORD_EVENT_KEY_BYTES + 1];
+
+	add_name(store, before, folders[table],
+		 sealed_text_hex(key, anchord_key_bytes(table), name), after);
+}
+
+/* If etcd has lost our keys, no volume may be taken for unknown (R24). */
+static void begin_transaction(struct etcd_store *store)
+{
+	add_name(store, "{\"compare\":[{\"target\":\"VALUE\",\"key\":", "",
+		 "identity", "");
+	etcd_add(&store->etcd, ",\"value\":", store->identity,
+		 strlen(store->identity), "}],\"success\":[");
+}
+
+/* The answer has a response for each of @count operations. */
+static int end_transaction(struct etcd_store *store, size_t count,
+			   json_object **answer)
+{
+	fputs("]}", store->etcd.body);
+	*answer = etcd_call(&store->etcd, "txn");
+	if (!*answer)
+		return -EHOSTUNREACH;
+	store->revision =
+		json_object_get_int64(etcd_find(*answer, "/header/revision"));
+	if (json_object_get_boolean(etcd_find(*answer, "/succeeded")) &&
+	    etcd_find(*answer, "/responses/%zu", count - 1))
+		return 0;
+	sealed_daemon_log_limited(
+		"etcd does not have this anchor under %s: it was emptied, or is another anchor's; daemons that share it need the same anchor.key and admin.pub",
+		store->prefix);
+	return -ENOENT;
+}
+
+static int open_value(struct etcd_store *store, enum anchord_table table,
+		      const u8 *key, json_object *pair, u8 box[ETCD_MAX_BYTES])
+{
+	size_t size = sizeof(struct anchord_box) + anchord_value_bytes(table);
+
+	if (etcd_bytes(pair, "value", box) != (int)size)
+		return -EBADMSG;
+	return anchord_box_open(store->keys[table], key,
+				anchord_key_bytes(table), (void *)box, size);
+}
+
+static int load_some(struct etcd_store *store, struct anchord_entry *entries,
+		     size_t count)
+{
+	u8 box[ETCD_MAX_BYTES];
+	json_object *answer;
+	int error;
+
+	begin_transaction(store);
+	for (size_t i = 0; i < count; i++)
+		add_key(store, "{\"request_range\":{\"key\":", ANCHORD_VOLUMES,
+			entries[i].uuid, i + 1 < count ? "}}," : "}}");
+	error = end_transaction(store, count, &answer);
+	for (size_t i = 0; i < count && !error; i++) {
+		json_object *pair = etcd_find(
+			answer, "/responses/%zu/response_range/kvs/0", i);
+		struct anchord_entry *entry = &entries[i];
+
+		if (!pair)
+			continue;
+		entry->revision =
+			json_object_get_int64(etcd_find(pair, "/mod_revision"));
+		entry->error = open_value(store, ANCHORD_VOLUMES, entry->uuid,
+					  pair, box);
+		if (!entry->error)
+			entry->error = sealed_record_decode(
+				box + sizeof(struct anchord_box),
+				&entry->record);
+	}
+	sealed_wipe(box, sizeof(box));
+	json_object_put(answer);
+	return error;
+}
+
+static int etcd_load(struct anchord_backend *backend,
+		     struct anchord_entry *entries, size_t count)
+{
+	int error = 0;
+
+	for (size_t i = 0; i < count && !error; i += VOLUMES_PER_TRANSACTION)
+		error = load_some(to_store(backend), entries + i,
+				  min_t(size_t, count - i,
+					VOLUMES_PER_TRANSACTION));
+	return error;
+}
+
+/* @box holds the value in clear, and leaves sealed. */
+static int add_put(struct etcd_store *store, enum anchord_table table,
+		   const u8 *key, struct anchord_box *box)
+{
+	size_t size = sizeof(*box) + anchord_value_bytes(table);
+	int error = anchord_box_seal(store->keys[table], key,
+				     anchord_key_bytes(table), box, size);
+
+	if (!error) {
+		add_key(store, "{\"request_put\":{\"key\":", table, key, "");
+		etcd_add(&store->etcd, ",\"value\":", box, size, "}}");
+	}
+	return error;
+}
+
+/* A transaction of its own, so that one volume's conflict spares the others. */
+static int add_swap(struct etcd_store *store, const struct anchord_entry *entry,
+		    u8 tag[SEALED_TAG_BYTES])
+{
+	u8 bytes[ETCD_MAX_BYTES], event_key[ANCHORD_EVENT_KEY_BYTES];
+	struct anchord_box *box = (void *)bytes;
+	FILE *body = store->etcd.body;
+	int error;
+
+	fprintf(body,
+		"{\"request_txn\":{\"compare\":[{\"target\":\"MOD\",\"mod_revision\":%llu",
+		entry->revision);
+	add_key(store, ",\"key\":", ANCHORD_VOLUMES, entry->uuid,
+		"}],\"success\":[");
+	sealed_record_encode(&entry->record, box->contents);
+	error = add_put(store, ANCHORD_VOLUMES, entry->uuid, box);
+	memcpy(tag, box->tag, sizeof(box->tag));
+	if (!error && entry->has_event) {
+		fputc(',', body);
+		anchord_event_key(entry->uuid, &entry->event, event_key);
+		memcpy(box->contents, &entry->event, sizeof(entry->event));
+		error = add_put(store, ANCHORD_EVENTS, event_key, box);
+	}
+	add_key(store,
+		"],\"failure\":[{\"request_range\":{\"key\":", ANCHORD_VOLUMES,
+		entry->uuid, "}}]}}");
+	sealed_wipe(bytes, sizeof(bytes));
+	return error;
+}
+
+/* After a failover, the rival that won may be our own first try. */
+static bool swap_won(json_object *swap, const u8 tag[SEALED_TAG_BYTES])
+{
+	u8 bytes[ETCD_MAX_BYTES];
+	const struct anchord_box *box = (void *)bytes;
+
+	if (json_object_get_boolean(etcd_find(swap, "/succeeded")))
+		return true;
+	return etcd_bytes(etcd_find(swap, "/responses/0/response_range/kvs/0"),
+			  "value", bytes) >= (int)sizeof(*box) &&
+	       sealed_equal(box->tag, tag, sizeof(box->tag));
+}
+
+static int store_some(struct etcd_store *store,
+		      struct anchord_entry *const *entries, size_t count)
+{
+	u8 tags[VOLUMES_PER_TRANSACTION][SEALED_TAG_BYTES];
+	json_object *answer;
+	int error;
+
+	begin_transaction(store);
+	for (size_t i = 0; i < count; i++) {
+		fputs(i ? "," : "", store->etcd.body);
+		if (add_swap(store, entries[i], tags[i])) {
+			rewind(store->etcd.body);
+			return -EIO;
+		}
+	}
+	error = end_transaction(store, count, &answer);
+	for (size_t i = 0; i < count && !error; i++)
+		if (!swap_won(etcd_find(answer, "/responses/%zu/response_txn",
+					i),
+			      tags[i]))
+			entries[i]->error = -EAGAIN;
+	json_object_put(answer);
+	store->backend.syncs += !error;
+	return error;
+}
+
+/* etcd keeps every old revision until it is told not to. */
+static void compact(struct etcd_store *store)
+{
+	json_object *answer;
+
+	fprintf(store->etcd.body, "{\"revision\":%llu}", store->revision);
+	answer = etcd_call(&store->etcd, "compaction");
+	store->backend.etcd_compactions += !!answer;
+	store->writes_since_compaction = 0;
+	json_object_put(answer);
+}
+
+static int etcd_store(struct anchord_backend *backend,
+		      struct anchord_entry *const *entries, size_t count)
+{
+	struct etcd_store *store = to_store(backend);
+	u64 now_us = sealed_daemon_clock_us();
+
+	for (size_t i = 0; i < count; i += VOLUMES_PER_TRANSACTION)
+		if (store_some(store, entries + i,
+			       min_t(size_t, count - i,
+				     VOLUMES_PER_TRANSACTION)))
+			return -EIO;
+	store->writes_since_compaction += count;
+	if (store->writes_since_compaction >= COMPACT_AFTER_WRITES &&
+	    now_us >= store->next_compaction_us) {
+		store->next_compaction_us = now_us + COMPACT_INTERVAL_US;
+		compact(store);
+	}
+	return 0;
+}
+
+static int read_range(struct etcd_store *store, enum anchord_table table,
+		      const u8 *from, const char *options, json_object **answer)
+{
+	begin_transaction(store);
+	add_key(store, "{\"request_range\":{\"key\":", table, from, "");
+	/* Past every name in hexadecimal. */
+	add_name(store, ",\"range_end\":", folders[table], "g", options);
+	fputs("}}", store->etcd.body);
+	return end_transaction(store, 1, answer);
+}
+
+static int visit_pair(struct etcd_store *store, const struct anchord_scan *scan,
+		      json_object *pair)
+{
+	u8 bytes[ETCD_MAX_BYTES], key[ANCHORD_EVENT_KEY_BYTES];
+	int key_bytes = anchord_key_bytes(scan->table);
+	int size = etcd_bytes(pair, "key", bytes), error;
+
+	if (size < 2 * key_bytes)
+		return -EBADMSG;
+	bytes[size] = '\0';
+	if (!OPENSSL_hexstr2buf_ex(key, key_bytes, NULL,
+				   (char *)bytes + size - 2 * key_bytes, '\0'))
+		return -EBADMSG;
+	error = open_value(store, scan->table, key, pair, bytes);
+	if (!error)
+		error = scan->visit(scan->context, key,
+				    bytes + sizeof(struct anchord_box));
+	sealed_wipe(bytes, sizeof(bytes));
+	return error;
+}
+
+static int etcd_scan(struct anchord_backend *backend,
+		     const struct anchord_scan *scan)
+{
+	struct etcd_store *store = to_store(backend);
+	json_object *answer;
+	char options[32];
+	int error;
+
+	snprintf(options, sizeof(options), ",\"limit\":%u", scan->limit);
+	error = read_range(store, scan->table, scan->from, options, &answer);
+	for (unsigned int i = 0; i < scan->limit && !error; i++) {
+		json_object *pair = etcd_find(
+			answer, "/responses/0/response_range/kvs/%u", i);
+
+		if (!pair)
+			break;
+		error = visit_pair(store, scan, pair);
+	}
+	json_object_put(answer);
+	return error;
+}
+
+static int etcd_count(struct anchord_backend *backend, u64 *volumes)
+{
+	static const u8 first[SEALED_UUID_BYTES];
+	json_object *answer;
+	int error = read_range(to_store(backend), ANCHORD_VOLUMES, first,
+			       ",\"count_only\":true", &answer);
+
+	if (!error)
+		*volumes = json_object_get_int64(
+			etcd_find(answer, "/responses/0/response_range/count"));
+	json_object_put(answer);
+	return error;
+}
+
+static void etcd_close(struct anchord_backend *backend)
+{
+	struct etcd_store *store = to_store(backend);
+
+	etcd_destroy(&store->etcd);
+	sealed_wipe(store->keys, sizeof(store->keys));
+	free(store);
+}
+
+/* The first daemon's identity stays. */
+static int claim_prefix(struct etcd_store *store)
+{
+	json_object *answer;
+
+	add_name(store,
+		 "{\"compare\":[{\"target\":\"VERSION\",\"version\":0,\"key\":",
+		 "", "identity", "}],");
+	add_name(store, "\"success\":[{\"request_put\":{\"key\":", "",
+		 "identity", "");
+	etcd_add(&store->etcd, ",\"value\":", store->identity,
+		 strlen(store->identity), "}}]}");
+	answer = etcd_call(&store->etcd, "txn");
+	if (!answer)
+		return -EHOSTUNREACH;
+	json_object_put(answer);
+	return 0;
+}
+
+/* The cluster may be starting too. */
+static int join(struct etcd_store *store, bool first_start)
+{
+	u64 deadline_us = sealed_daemon_clock_us() + START_PATIENCE_US, volumes;
+
+	for (;;) {
+		int error = first_start ? claim_prefix(store) : 0;
+
+		if (!error)
+			error = etcd_count(&store->backend, &volumes);
+		if (!error)
+			compact(store);
+		if (error != -EHOSTUNREACH)
+			return error;
+		if (sealed_daemon_clock_us() > deadline_us) {
+			sealed_daemon_log(
+				"no etcd endpoint answers; check the URLs, the certificates and the cluster's quorum");
+			return error;
+		}
+		usleep(START_RETRY_US);
+	}
+}
+
+static int configure(struct etcd_store *store,
+		     const struct anchord_backend_config *config)
+{
+	u8 identity[SEALED_KEY_BYTES];
+
+	store->prefix = config->etcd_prefix ?: DEFAULT_PREFIX;
+	if (strlen(store->prefix) > MAX_PREFIX_BYTES) {
+		sealed_daemon_log("--etcd-prefix has at most %d bytes",
+				  MAX_PREFIX_BYTES);
+		return -EINVAL;
+	}
+	if (sealed_hkdf(config->secret, NULL, "dm-sealed etcd volumes",
+			store->keys[ANCHORD_VOLUMES]) ||
+	    sealed_hkdf(config->secret, NULL, "dm-sealed etcd events",
+			store->keys[ANCHORD_EVENTS]) ||
+	    sealed_hkdf(config->secret, NULL, "dm-sealed etcd identity",
+			identity))
+		return -EIO;
+	/* The layout's version comes first. */
+	memcpy(store->identity, "v1:", 3);
+	sealed_text_hex(identity, sizeof(identity), store->identity + 3);
+	return etcd_init(&store->etcd, config, &store->backend.etcd_failovers);
+}
+
+struct anchord_backend *
+anchord_etcd_open(const struct anchord_backend_config *config)
+{
+	struct etcd_store *store = calloc(1, sizeof(*store));
+
+	if (!store)
+		return NULL;
+	store->backend = (struct anchord_backend){
+		.load = etcd_load,
+		.store = etcd_store,
+		.scan = etcd_scan,
+		.count = etcd_count,
+		.close = etcd_close,
+	};
+	if (!configure(store, config) && !join(store, config->first_start))
+		return &store->backend;
+	etcd_close(&store->backend);
+	return NULL;
+}

@@ -1,0 +1,35 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/*
+ * The anchor's two NV indices in a TPM 2.0: a counter, and a small secret.
+ *
+ * Their handles and their password come from the anchor's identity. Commands go
+ * through an HMAC session, so nobody on the bus can forge or replay an answer.
+ * Failures are logged, and after one the connection must be made again.
+ */
+#ifndef ANCHORD_TPM_H
+#define ANCHORD_TPM_H
+
+#include "sealed/crypto.h"
+
+#define ANCHORD_TPM_DEFAULT_TCTI "device:/dev/tpmrm0"
+
+struct anchord_tpm;
+
+/* Written once, as the last step of setting up. */
+struct anchord_tpm_secret {
+	u8 key[SEALED_KEY_BYTES];
+	/* At this count the store is empty, and has no record. */
+	u8 first_count[8];
+};
+
+/* @may_set_up allows defining the indices, if they were never finished. */
+struct anchord_tpm *anchord_tpm_connect(const char *tcti,
+					const u8 identity[SEALED_KEY_BYTES],
+					bool may_set_up,
+					struct anchord_tpm_secret *secret);
+/* Accepts NULL. */
+void anchord_tpm_disconnect(struct anchord_tpm *tpm);
+int anchord_tpm_read(struct anchord_tpm *tpm, u64 *count);
+int anchord_tpm_increment(struct anchord_tpm *tpm);
+
+#endif

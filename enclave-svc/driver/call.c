@@ -19,6 +19,7 @@ struct caller {
 static DEFINE_PER_CPU(struct caller, callers);
 static int hotplug_state;
 
+/* The monitor needs no request in the GHCB MSR, which would cost a second exit. */
 static u32 call_monitor(enum esgx_call call, u64 rcx, u64 rdx, u64 third)
 {
 	struct esgx_calling_area *area = this_cpu_read(callers.area);
@@ -26,15 +27,10 @@ static u32 call_monitor(enum esgx_call call, u64 rcx, u64 rdx, u64 third)
 
 	lockdep_assert_irqs_disabled();
 	WRITE_ONCE(area->call_pending, 1);
-	native_wrmsrl(ESGX_MSR_GHCB,
-		      ESGX_GHCB_REQUEST(call == ESGX_CALL_ENCLU ?
-						ESGX_LEVEL_ENCLU :
-						ESGX_LEVEL_ENCLS));
 	asm volatile("mov %3, %%r8; rep; vmmcall"
 		     : "+a"(rax), "+c"(rcx), "+d"(rdx)
 		     : "r"(third)
 		     : "r8", "memory");
-	/* This says what the MSR's response does, and costs no exit. */
 	if (WARN_ON_ONCE(READ_ONCE(area->call_pending)))
 		return ESGX_UNSUPPORTED_PROTOCOL;
 	return rax;

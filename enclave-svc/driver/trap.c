@@ -136,23 +136,28 @@ static int mend(struct esgx_space *space, struct exception fault,
 	return fetch ? -EFAULT : esgx_share(space, fault.address, write);
 }
 
-static int serve_exit(struct esgx_enclave *enclave, u64 reason)
+static void serve_exit(struct esgx_enclave *enclave, u64 reason)
 {
 	int error = 0;
 
 	if (reason == ESGX_EXIT_EEXIT || reason == ESGX_EXIT_TIMER)
-		return 0;
+		return;
 	mutex_lock(&enclave->lock);
 	if (reason == ESGX_EXIT_CLONE)
 		esgx_clone_begin(enclave);
 	else
 		error = esgx_cache_refill(enclave);
 	mutex_unlock(&enclave->lock);
-	return error;
+	/* There was no memory for a copy on write. */
+	if (!is_transient(error))
+		force_sig(SIGBUS);
 }
 
-/* Returns false for the one thread that could end the clone. */
-static bool await_clone(struct esgx_enclave *enclave)
+/*
+ * The enclave is frozen, or in use by another process. Returns false for the one
+ * thread that could end the clone.
+ */
+static bool await_turn(struct esgx_enclave *enclave)
 {
 	bool is_cloner;
 
@@ -163,6 +168,11 @@ static bool await_clone(struct esgx_enclave *enclave)
 	if (!is_cloner)
 		schedule_timeout_interruptible(1);
 	return !is_cloner;
+}
+
+static void deliver_tcs_fault(struct pt_regs *regs)
+{
+	deliver(regs, (struct exception){ ESGX_PF, ESGX_PF_USER, regs->bx });
 }
 
 static void enter(struct esgx_space *space, struct pt_regs *regs)
@@ -179,43 +189,36 @@ static void enter(struct esgx_space *space, struct pt_regs *regs)
 	augmentations = enclave->augmentations;
 	mutex_unlock(&enclave->lock);
 	if (!args.tcs_page) {
-		deliver(regs,
-			(struct exception){ ESGX_PF, ESGX_PF_USER, regs->bx });
+		deliver_tcs_fault(regs);
 		return;
 	}
 
 	FOR_EACH_REGISTER(TO_MONITOR);
 	status = esgx_enclu(&args);
 	fault = (struct exception){ args.vector, args.error_code, args.cr2 };
-	if (status == ESGX_OK) {
-		FOR_EACH_REGISTER(FROM_MONITOR);
-		regs->flags ^= (regs->flags ^ args.rflags) & USER_FLAGS;
-		if (args.exit_reason == ESGX_EXIT_INTERRUPT) {
-			if (!is_transient(mend(space, fault, augmentations)))
-				deliver(regs, fault);
-		} else if (!is_transient(
-				   serve_exit(enclave, args.exit_reason))) {
-			/* As when Linux has no memory for a copy on write. */
-			force_sig(SIGBUS);
-		}
-	} else if (esgx_is_fault(status)) {
+	if (esgx_is_fault(status)) {
 		fault.vector = status - ESGX_FAULT(0);
 		deliver(regs, fault);
-	} else if (esgx_errno(status) != -EBUSY || !await_clone(enclave)) {
-		deliver(regs, (struct exception){ ESGX_GP });
-	}
-}
-
-static void emulate(struct pt_regs *regs)
-{
-	u8 code[sizeof(enclu)];
-	struct esgx_space *space;
-
-	if (copy_from_user(code, (void __user *)regs->ip, sizeof(code)) ||
-	    memcmp(code, enclu, sizeof(code))) {
-		deliver(regs, (struct exception){ ESGX_UD });
 		return;
 	}
+	if (status) {
+		if (esgx_errno(status) != -EBUSY || !await_turn(enclave))
+			deliver(regs, (struct exception){ ESGX_GP });
+		return;
+	}
+
+	FOR_EACH_REGISTER(FROM_MONITOR);
+	regs->flags ^= (regs->flags ^ args.rflags) & USER_FLAGS;
+	if (args.exit_reason != ESGX_EXIT_INTERRUPT)
+		serve_exit(enclave, args.exit_reason);
+	else if (!is_transient(mend(space, fault, augmentations)))
+		deliver(regs, fault);
+}
+
+static void emulate_enclu(struct pt_regs *regs)
+{
+	struct esgx_space *space;
+
 	if (((u32)regs->ax != ESGX_EENTER && (u32)regs->ax != ESGX_ERESUME) ||
 	    !PAGE_ALIGNED(regs->bx)) {
 		deliver(regs, (struct exception){ ESGX_GP });
@@ -223,12 +226,29 @@ static void emulate(struct pt_regs *regs)
 	}
 	space = esgx_space_at(regs->bx);
 	if (!space) {
-		deliver(regs,
-			(struct exception){ ESGX_PF, ESGX_PF_USER, regs->bx });
+		deliver_tcs_fault(regs);
 		return;
 	}
 	enter(space, regs);
 	esgx_space_put(space);
+}
+
+static void emulate(struct pt_regs *regs)
+{
+	unsigned long address = regs->ip;
+	u8 code[sizeof(enclu)];
+
+	if (copy_from_user(code, (void __user *)address, sizeof(code)) ||
+	    memcmp(code, enclu, sizeof(code))) {
+		deliver(regs, (struct exception){ ESGX_UD });
+		return;
+	}
+	/* An AEP is usually this same instruction: spare it the next trap. */
+	do {
+		emulate_enclu(regs);
+		cond_resched();
+	} while (regs->ip == address && !signal_pending(current) &&
+		 !test_thread_flag(TIF_NOTIFY_RESUME));
 }
 
 /* Runs before the thread takes a signal or returns to user space. */

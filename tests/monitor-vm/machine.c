@@ -75,6 +75,15 @@ static void use_svm_msrs(void)
 	}
 }
 
+/* As TEEVisor's driver makes a call; ours leaves the MSR out. */
+static void call_through_ghcb(void)
+{
+	REQUIRE(!probe(PROBE_WRITE_MSR, ESGX_MSR_GHCB,
+		       ESGX_GHCB_REQUEST(ESGX_LEVEL_ENCLS)));
+	REQUIRE(raw_call(ESGX_CALLS, 0, 0, 0) == ESGX_UNSUPPORTED_CALL);
+	REQUIRE(read_msr(ESGX_MSR_GHCB) == ESGX_GHCB_RESPONSE);
+}
+
 static void read_fw_cfg(void)
 {
 	REQUIRE(!iopl(3));
@@ -189,6 +198,7 @@ const struct scenario machine_scenarios[] = {
 	  execute_svm_instructions },
 	{ "msrs", "the MSRs of SVM, SMM and the APIC's address fault",
 	  use_svm_msrs },
+	{ "ghcb", "a call answers in the GHCB MSR", call_through_ghcb },
 	{ "fw-cfg", "fw_cfg, which holds the monitor's image, is absent",
 	  read_fw_cfg },
 	{ "chipset", "SMRAM and the sleep port cannot be reconfigured",

@@ -77,7 +77,7 @@ void svm_cpu_init(struct svm_cpu *cpu)
 	x86_write_msr(MSR_EFER, x86_read_msr(MSR_EFER) | EFER_SVME);
 	x86_write_msr(MSR_VM_HSAVE_PA, (u64)cpu->host_save_area);
 	x86_write_msr(MSR_FS_BASE, (u64)cpu);
-	asm volatile("clgi; vmsave %0" ::"a"(&cpu->monitor) : "memory");
+	asm volatile("clgi");
 	cpu->apic_id = svm_apic_id();
 	__atomic_add_fetch(&cpus_ready, 1, __ATOMIC_SEQ_CST);
 }
@@ -136,7 +136,7 @@ void svm_run(struct svm_cpu *cpu, struct vmcb *vmcb, u64 *registers)
 
 	vmcb->rax = registers[X86_RAX];
 	vmcb->rsp = registers[X86_RSP];
-	svm_switch(vmcb, registers, &cpu->monitor);
+	svm_switch(vmcb, registers);
 	svm_store(cpu->place, SVM_IN_MONITOR);
 	registers[X86_RAX] = vmcb->rax;
 	registers[X86_RSP] = vmcb->rsp;

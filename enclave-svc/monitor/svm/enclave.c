@@ -59,15 +59,6 @@ static void load_context(struct vmcb *vmcb,
 	vmcb->interrupt_shadow = 0;
 }
 
-static void save_context(const struct vmcb *vmcb,
-			 struct platform_context *context)
-{
-	context->fsbase = vmcb->fs.base;
-	context->gsbase = vmcb->gs.base;
-	context->regs.rip = vmcb->rip;
-	context->regs.rflags = vmcb->rflags;
-}
-
 static enum platform_exit report_exception(const struct vmcb *vmcb,
 					   struct platform_context *context)
 {
@@ -102,13 +93,18 @@ enum platform_exit platform_run(unsigned int number,
 	if (context->deadline_ns)
 		alarm = svm_alarm_set(context->deadline_ns);
 	x86_write_xcr0(context->xfrm);
+	vmcb_load(vmcb);
 	svm_run(cpu, vmcb, (u64 *)&context->regs);
+	context->fsbase = x86_read_msr(MSR_FS_BASE);
+	context->gsbase = x86_read_msr(MSR_GS_BASE);
+	x86_write_msr(MSR_FS_BASE, (u64)cpu);
 	x86_write_xcr0(xcr0);
 	svm_alarm_cancel(alarm);
 
 	if (vmcb->exit_code >= EXIT_INVALID)
 		svm_panic("the processor refused an enclave's state");
-	save_context(vmcb, context);
+	context->regs.rip = vmcb->rip;
+	context->regs.rflags = vmcb->rflags;
 	if (vmcb->exit_code == EXIT_INTR)
 		return PLATFORM_EXIT_INTERRUPT;
 	if (vmcb->exit_code != EXIT_NMI)

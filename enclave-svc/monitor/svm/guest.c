@@ -38,6 +38,7 @@ void svm_guest_reset(struct svm_cpu *cpu)
 	vmcb->dr7 = DR7_RESET;
 	vmcb->rflags = RFLAGS_FIXED;
 	vmcb->pat = PAT_RESET;
+	vmcb_load(vmcb);
 
 	memset(cpu->registers, 0, sizeof(cpu->registers));
 	cpu->guest_nmi_pending = false;

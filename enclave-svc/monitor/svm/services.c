@@ -48,33 +48,26 @@ void svm_core_start(void)
 	}
 }
 
-static bool is_call(const struct svm_cpu *cpu)
-{
-	u64 level = (u32)cpu->registers[X86_RAX] == ESGX_CALL_ENCLU ?
-			    ESGX_LEVEL_ENCLU :
-			    ESGX_LEVEL_ENCLS;
-
-	return cpu->guest.cpl == 0 &&
-	       cpu->ghcb_msr == ESGX_GHCB_REQUEST(level) &&
-	       svm_load(cpu->calling_area->call_pending);
-}
-
 void svm_handle_call(struct svm_cpu *cpu)
 {
 	u64 *registers = cpu->registers;
 	u64 guest_xcr0;
 
-	if (!is_call(cpu)) {
+	/* The GHCB MSR's request is for SEV-SNP's host, and we have no use for it. */
+	if (cpu->guest.cpl || !svm_load(cpu->calling_area->call_pending)) {
 		svm_guest_raise(cpu, VECTOR_UD);
 		return;
 	}
 	/* XSAVE skips what XCR0 omits, which would leave secrets in registers. */
 	guest_xcr0 = x86_read_xcr0();
 	x86_write_xcr0(guest_xcr0 | config.xfrm);
+	vmcb_save(&cpu->guest);
+	x86_write_msr(MSR_FS_BASE, (u64)cpu);
 	registers[X86_RAX] = monitor_call(cpu->number, registers[X86_RAX],
 					  registers[X86_RCX],
 					  registers[X86_RDX],
 					  registers[X86_R8]);
+	vmcb_load(&cpu->guest);
 	x86_write_xcr0(guest_xcr0);
 
 	svm_store(cpu->calling_area->call_pending, 0);

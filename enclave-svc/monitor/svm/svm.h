@@ -4,6 +4,8 @@
  *
  * Each CPU alternates between its guest VMCB, its enclave VMCB and the monitor,
  * which is never interrupted. Physical memory is mapped at its own addresses.
+ * What VMLOAD loads (FS, GS, TR and the SYSCALL MSRs) stays the guest's except
+ * during a call: the monitor uses none of it, and exits are quicker that way.
  * Globals are written at boot, by one CPU, unless they say otherwise.
  */
 #ifndef SVM_H
@@ -61,7 +63,7 @@ enum svm_guest_state {
 	GUEST_RUNS = 0x200,
 };
 
-/* The FS base points here. */
+/* The FS base points here while the core runs. */
 struct svm_cpu {
 	struct svm_cpu *self;
 	u64 unused[4];
@@ -82,7 +84,6 @@ struct svm_cpu {
 
 	struct vmcb guest;
 	struct vmcb enclave;
-	struct vmcb monitor; /* only what VMLOAD loads */
 	u8 host_save_area[PAGE_BYTES];
 	u8 stack[SVM_STACK_BYTES];
 };
@@ -91,7 +92,7 @@ _Static_assert(offsetof(struct svm_cpu, stack_canary) == 0x28, "canary");
 /* boot.S, switch.S and monitor.ld */
 struct multiboot_info;
 extern u8 image_start[], image_end[];
-void svm_switch(struct vmcb *vmcb, u64 *registers, struct vmcb *monitor);
+void svm_switch(struct vmcb *vmcb, u64 *registers);
 void svm_take_nmi(void);
 __noreturn void svm_wipe_and_out(void *heap, u64 bytes, u16 port, u16 value);
 __noreturn void svm_halt(void);

@@ -25,16 +25,15 @@
 .endm
 
 	.text
-/* void svm_switch(struct vmcb *, u64 registers[16], struct vmcb *monitor) */
+/* void svm_switch(struct vmcb *, u64 registers[16]) */
 	.globl svm_switch
 svm_switch:
-	.irp name, rbx, rbp, r12, r13, r14, r15, rdx, rsi
+	.irp name, rbx, rbp, r12, r13, r14, r15, rsi
 	push %\name
 	.endr
 	mov %rdi, %rax
 	for_each_register load
 	load 6, rsi
-	vmload %rax
 	/*
 	 * IF lets interrupts stop an enclave. Keep this right before VMRUN:
 	 * QEMU does not restore a guest's interrupt shadow, and this one
@@ -43,13 +42,10 @@ svm_switch:
 	sti
 	vmrun %rax
 	cli
-	vmsave %rax
 	mov %rsi, %rax
 	pop %rsi
 	mov %rax, 8 * 6(%rsi)
 	for_each_register store
-	pop %rax
-	vmload %rax
 	.irp name, r15, r14, r13, r12, rbp, rbx
 	pop %\name
 	.endr

@@ -125,4 +125,14 @@ _Static_assert(offsetof(struct vmcb, efer) == 0x4d0, "VMCB layout");
 _Static_assert(offsetof(struct vmcb, rax) == 0x5f8, "VMCB layout");
 _Static_assert(offsetof(struct vmcb, pat) == 0x668, "VMCB layout");
 
+static inline void vmcb_load(struct vmcb *vmcb)
+{
+	asm volatile("vmload %0" ::"a"(vmcb) : "memory");
+}
+
+static inline void vmcb_save(struct vmcb *vmcb)
+{
+	asm volatile("vmsave %0" ::"a"(vmcb) : "memory");
+}
+
 #endif

@@ -1,0 +1,16 @@
+# SPDX-License-Identifier: GPL-2.0-or-later
+
+BUILD_PACKAGES += libpopt-dev libjson-c-dev uuid-dev libblkid-dev \
+	libdevmapper-dev libkeyutils-dev libargon2-dev
+
+# userspace/lib, with all that it needs.
+LIBRARY_SOURCES := $(sort $(wildcard userspace/lib/*.c) $(ENGINE_SOURCES) \
+	$(COMMON_SOURCES) $(PROOF_SOURCES) $(PLATFORM_SOURCES) $(THREADS_SOURCES))
+LIBRARY_LIBS := $(CRYPTO_LIBS) -largon2 -lblkid -ldevmapper -lkeyutils -luuid
+
+SEALEDCTL_SOURCES := $(wildcard userspace/sealedctl/*.c) $(LIBRARY_SOURCES)
+SEALEDCTL_LIBS := $(LIBRARY_LIBS) -lpopt -ljson-c
+
+$(eval $(call program,$(BUILD)/bin/sealedctl,release,$(SEALEDCTL_SOURCES),\
+	$(SEALEDCTL_LIBS)))
+PROGRAMS += $(if $(ENGINE_SOURCES),$(BUILD)/bin/sealedctl)

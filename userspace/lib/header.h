@@ -1,0 +1,51 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/*
+ * The only writer of the two header copies. They are read once, and everything
+ * else works from that reading (R17).
+ */
+#ifndef SEALED_HEADER_H
+#define SEALED_HEADER_H
+
+#include "keyslot.h"
+
+#define SEALED_ANY_SLOT (-1)
+
+struct sealed_header_copies {
+	u8 blocks[SEALED_HEADER_COPIES][SEALED_BLOCK_BYTES];
+};
+
+/* An authentic header and its key. Wipe it after use. */
+struct sealed_unlocked {
+	struct sealed_header header;
+	u8 key[SEALED_KEY_BYTES];
+	/* The slot that opened, or -1 if only the outdated copy still has it. */
+	int slot;
+	int copy; /* which one @header came from */
+	bool copies_agree;
+};
+
+/* Waits for other updaters, and keeps them out until @fd is closed. */
+int sealed_header_lock(int fd);
+/* What lies past the end of the disk reads as zeros. */
+int sealed_header_load(int fd, struct sealed_header_copies *copies);
+/* Has some copy that is worth keeping, or that of a later release. */
+bool sealed_header_is_present(const struct sealed_header_copies *copies);
+/* Some copy claims that format did not reach its end. */
+bool sealed_header_is_unfinished(const struct sealed_header_copies *copies);
+/* Some copy claims to be this volume's. */
+bool sealed_header_names(const struct sealed_header_copies *copies,
+			 const u8 uuid[SEALED_UUID_BYTES]);
+/* The newest well-formed copy, which is hostile. Returns its index. */
+int sealed_header_peek(const struct sealed_header_copies *copies,
+		       struct sealed_header *header);
+/* Ignores copies that are not of @uuid, and slots other than @slot. */
+int sealed_header_unlock(const struct sealed_header_copies *copies,
+			 const u8 uuid[SEALED_UUID_BYTES],
+			 const struct sealed_secret *secret, int slot,
+			 struct sealed_unlocked *unlocked);
+/* Writes the next generation durably to both copies, the outdated one first. */
+int sealed_header_store(int fd, struct sealed_unlocked *unlocked);
+/* Durably zeroes all that comes before the journal. */
+int sealed_header_erase(int fd);
+
+#endif

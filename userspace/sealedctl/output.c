@@ -1,0 +1,163 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+/* A command puts fields in a JSON object, which is printed in either form. */
+#include <locale.h>
+#include <wchar.h>
+
+#include "progress.h"
+#include "userspace/lib/units.h"
+#include "userspace/platform/keyfile.h"
+
+#define VALUE_COLUMN 26
+#define MAX_TEXT_BYTES 8192
+
+/* JSON is UTF-8, and a label or a path need not be. */
+void put_text(struct json_object *object, const char *key, const char *text)
+{
+	locale_t utf8 = newlocale(LC_CTYPE_MASK, "C.UTF-8", NULL);
+	locale_t before = uselocale(utf8);
+	char clean[MAX_TEXT_BYTES];
+	size_t left = snprintf(clean, sizeof(clean), "%s", text) > 0 ?
+			      strlen(clean) :
+			      0;
+
+	for (char *next = clean; left;) {
+		wchar_t character;
+		size_t size =
+			mbrtowc(&character, next, left, &(mbstate_t){ 0 });
+
+		if (size > left || character > 0x10ffff) {
+			*next = '?';
+			size = 1;
+		}
+		next += size;
+		left -= size;
+	}
+	uselocale(before);
+	if (utf8)
+		freelocale(utf8);
+	json_object_object_add(object, key, json_object_new_string(clean));
+}
+
+void put_number(struct json_object *object, const char *key, u64 number)
+{
+	json_object_object_add(object, key, json_object_new_uint64(number));
+}
+
+void put_flag(struct json_object *object, const char *key, bool flag)
+{
+	json_object_object_add(object, key, json_object_new_boolean(flag));
+}
+
+void put_hex(struct json_object *object, const char *key, const u8 *bytes,
+	     size_t size)
+{
+	char text[MAX_TEXT_BYTES];
+
+	sealed_assert(2 * size < sizeof(text));
+	put_text(object, key, sealed_text_hex(bytes, size, text));
+}
+
+void put_uuid(struct json_object *object, const u8 uuid[SEALED_UUID_BYTES])
+{
+	char text[UUID_STR_LEN];
+
+	uuid_unparse_lower(uuid, text);
+	put_text(object, "uuid", text);
+}
+
+const char *policy_name(enum sealed_policy policy)
+{
+	return policy == SEALED_POLICY_FAIL ? "fail" : "commit";
+}
+
+void put_shape(struct json_object *object, const struct sealed_shape *shape,
+	       enum sealed_policy policy)
+{
+	put_number(object, "disk_bytes",
+		   shape->disk_blocks * SEALED_BLOCK_BYTES);
+	put_number(object, "size_bytes",
+		   shape->size_blocks * SEALED_BLOCK_BYTES);
+	put_number(object, "spare_bytes",
+		   shape->spare_blocks * SEALED_BLOCK_BYTES);
+	put_text(object, "on_spare_full", policy_name(policy));
+}
+
+/* A label comes from the disk, and must not drive the terminal. */
+static void print_safely(const char *text)
+{
+	for (const u8 *next = (const u8 *)text; *next; next++) {
+		if (*next == 0xc2 && next[1] >= 0x80 && next[1] < 0xa0)
+			printf("\\x%02x", *++next);
+		else
+			printf(*next < ' ' || *next == 0x7f ? "\\x%02x" : "%c",
+			       *next);
+	}
+}
+
+static void print_plain(const char *key, struct json_object *value)
+{
+	u64 number = json_object_get_uint64(value);
+	char size[SEALED_SIZE_TEXT_BYTES];
+
+	if (json_object_is_type(value, json_type_boolean))
+		fputs(number ? "yes" : "no", stdout);
+	else
+		print_safely(json_object_get_string(value));
+	if (strstr(key, "_bytes") && number >= 1024)
+		printf(" (%s)", sealed_size_format(number, size));
+}
+
+static void print_row(const char *name, struct json_object *value)
+{
+	const char *separator = "";
+
+	printf("%s:%*s", name, max_t(int, 1, VALUE_COLUMN - strlen(name)), "");
+	if (json_object_is_type(value, json_type_object)) {
+		json_object_object_foreach(value, key, part) {
+			printf("%s%s ", separator, key);
+			print_plain(key, part);
+			separator = ", ";
+		}
+	} else {
+		print_plain(name, value);
+	}
+	putchar('\n');
+}
+
+void print_report(struct json_object *object, bool as_json)
+{
+	progress_clear();
+	if (as_json) {
+		puts(json_object_to_json_string_ext(
+			object, JSON_C_TO_STRING_PRETTY |
+					JSON_C_TO_STRING_SPACED |
+					JSON_C_TO_STRING_NOSLASHESCAPE));
+		return;
+	}
+	json_object_object_foreach(object, key, value) {
+		if (json_object_is_type(value, json_type_array))
+			for (size_t i = 0; i < json_object_array_length(value);
+			     i++)
+				print_row(key,
+					  json_object_array_get_idx(value, i));
+		else if (*json_object_get_string(value))
+			print_row(key, value);
+	}
+}
+
+int print_evidence(const struct sealed_evidence *evidence)
+{
+	char text[SEALED_EVIDENCE_TEXT_BYTES];
+
+	sealed_evidence_format(evidence, text);
+	puts(text);
+	return flush_output();
+}
+
+int flush_output(void)
+{
+	progress_clear();
+	if (!fflush(stdout) && !ferror(stdout))
+		return 0;
+	return fail(EXIT_USAGE, "standard output: %s", strerror(errno));
+}

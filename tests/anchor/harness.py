@@ -1,0 +1,110 @@
+# SPDX-License-Identifier: GPL-2.0-or-later
+"""What the test cases share."""
+
+import os
+import signal
+import tempfile
+import unittest
+from contextlib import ExitStack
+from pathlib import Path
+
+import servers
+from client import Call, Status, Volume, ZERO, connect, receive
+
+ROUNDS = int(os.environ.get("ANCHOR_ROUNDS", "1"))
+
+
+class Anchord(servers.Anchord):
+    """Built with sanitizers, and with faults.c between it and its disk."""
+
+    program = servers.BIN.parent / "tests" / "anchor" / "sealed-anchord"
+
+    def __init__(self, *arguments):
+        super().__init__(*arguments)
+        self.environment["ANCHOR_FAULT_FILE"] = str(self.folder / "fault")
+
+    def set_fault(self, name):
+        (self.folder / "fault").write_text(name)
+
+    def together(self, pairs):
+        """Has every (volume, request) waiting when the daemon next looks."""
+        with ExitStack() as stack:
+            links = [stack.enter_context(connect(self.path)) for _ in pairs]
+            # Connections are accepted in order, so these are in by its answer.
+            Volume(self).call(Call.READ)
+            self.send(signal.SIGSTOP)
+            os.waitid(os.P_PID, self.process.pid, os.WSTOPPED)
+            for link, (_, request) in zip(links, pairs):
+                link.sendall(request)
+            self.send(signal.SIGCONT)
+            replies = [receive(link) for link in links]
+        checked = [v.check(q, reply) for (v, q), reply in zip(pairs, replies)]
+        return [
+            volume.insist(request) if reply.status == Status.UNAVAILABLE else reply
+            for (volume, request), reply in zip(pairs, checked)
+        ]
+
+    def fleet(self, size):
+        volumes = [Volume(self) for _ in range(size)]
+        first = ZERO._replace(epoch=1).successor()
+        pairs = [(v, v.request(Call.ENROLL, ZERO, first)) for v in volumes]
+        assert set(self.together(pairs)) == {(Status.OK, first)}
+        return volumes
+
+
+def scratch(stack):
+    return Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="anchor-")))
+
+
+class Case(unittest.TestCase):
+    def setUp(self):
+        self.stack = self.enterContext(ExitStack())
+        self.folder = scratch(self.stack)
+        self.daemons = []
+
+    def prepare(self, *options):
+        folder = self.folder / f"daemon{len(self.daemons)}"
+        self.daemons.append(Anchord(self.stack, folder, *options))
+        return self.daemons[-1]
+
+    def start(self, *options, like=None):
+        daemon = self.prepare(*options)
+        if like:
+            daemon.share_identity(like)
+        daemon.start()
+        return daemon
+
+
+class Sqlite:
+    """These three give a Case its `store`: the daemon's options."""
+
+    store_name = "sqlite"
+    store = ()
+
+
+class Tpm2:
+    store_name = "tpm2"
+
+    def setUp(self):
+        super().setUp()
+        self.tpm = servers.Swtpm(self.stack, self.folder / "tpm")
+        self.store = self.tpm.options
+
+
+class Etcd:
+    """One cluster for the class, and a prefix for each test."""
+
+    store_name = "etcd"
+
+    @classmethod
+    def setUpClass(cls):
+        stack = cls.enterClassContext(ExitStack())
+        cls.etcd = servers.Etcd(stack, scratch(stack) / "etcd")
+
+    def setUp(self):
+        super().setUp()
+        self.prefix = f"/{self.folder.name}/"
+        self.store = self.store_from(0)
+
+    def store_from(self, member):
+        return [*self.etcd.options_from(member), "--etcd-prefix", self.prefix]

@@ -1,0 +1,307 @@
+# SPDX-License-Identifier: GPL-2.0-or-later
+"""The daemon as a shared service: bad clients, bad disks, limits and tools."""
+
+import contextlib
+import http.client
+import os
+import sqlite3
+import stat
+
+import harness
+from client import Call, Grant, Status, Volume, connect, enrolled, receive
+from servers import free_ports
+
+
+def is_closed(link):
+    with contextlib.suppress(ConnectionResetError):
+        return link.recv(1) == b""
+    return True
+
+
+class Clients(harness.Case):
+    def test_garbage(self):
+        """garbage and half messages are logged, and other volumes go on"""
+        daemon = self.start()
+        volume = enrolled(daemon)
+        with connect(daemon.path) as link:
+            link.sendall(b"GET / HTTP/1.1\r\n\r\n")
+            self.assertTrue(is_closed(link))
+        daemon.await_log("does not speak the anchor protocol")
+        with connect(daemon.path) as link:
+            link.sendall(volume.advance_request()[:300])
+            volume.commit()
+        daemon.await_log("ended in the middle of a message")
+        for head, status in (
+            (b"SLDA\2\0\1\1", Status.UNSUPPORTED),
+            (b"SLDA\1\0\1\xff", Status.UNSUPPORTED),
+            (b"SLDA\1\0\1\3", Status.MALFORMED),
+        ):
+            self.assertEqual(volume.exchange(head + os.urandom(504))[8], status)
+        daemon.await_log("malformed")
+        volume.commit()
+
+    def test_stream(self):
+        """a request may come a byte at a time, or behind another, over TCP"""
+        (port,) = free_ports(1)
+        volume = enrolled(self.start("--listen", f"tcp:127.0.0.1:{port}"))
+        advance, read = volume.advance_request(), volume.request(Call.READ)
+        with connect(("127.0.0.1", port)) as link:
+            for byte in advance[:-1]:
+                link.sendall(bytes([byte]))
+            link.sendall(advance[-1:] + read)
+            reply = volume.check(advance, receive(link))
+            self.assertEqual(reply.value.sequence, 2)
+            self.assertEqual(volume.check(read, receive(link)), reply)
+
+    def test_idle(self):
+        """idle and stalled connections are closed"""
+        daemon = self.start("--idle-timeout", 1)
+        with connect(daemon.path) as idle, connect(daemon.path) as stalled:
+            stalled.sendall(b"SLDA")
+            self.assertTrue(is_closed(idle) and is_closed(stalled))
+        daemon.await_log("idle for too long")
+        daemon.await_log("stalled in the middle")
+
+    def test_connection_limit(self):
+        """silent connections lock nobody out, and no volume loses its own"""
+        daemon = self.start("--max-connections", 3)
+        volume = enrolled(daemon)
+
+        def commit_over(link):
+            request = volume.advance_request()
+            link.sendall(request)
+            self.assertEqual(volume.check(request, receive(link)).status, Status.OK)
+
+        silent = [self.enterContext(connect(daemon.path)) for _ in range(5)]
+        working = []
+        for _ in range(3):
+            working.append(self.enterContext(connect(daemon.path)))
+            commit_over(working[-1])
+        self.assertTrue(all(map(is_closed, silent)))
+        with connect(daemon.path) as extra:
+            self.assertTrue(is_closed(extra))
+        daemon.await_log("too many connections")
+        for link in working:
+            commit_over(link)
+
+    def test_not_reading(self):
+        """a client that never reads is dropped, and holds nobody up"""
+        daemon = self.start()
+        volume = enrolled(daemon)
+        request = volume.request(Call.READ)
+        with connect(daemon.path) as link, self.assertRaises(ConnectionError):
+            while True:
+                link.sendall(request)
+        daemon.await_log("does not read its replies")
+        volume.commit()
+
+    def test_token(self):
+        """--enroll-token keeps strangers out, however its file was saved"""
+        token, path = b"correct horse battery staple", self.folder / "token"
+        path.write_bytes(b"\xef\xbb\xbf" + token + b" \r\n")
+        volume = Volume(self.start("--enroll-token", path))
+        self.assertEqual(volume.enroll().status, Status.DENIED)
+        self.assertEqual(volume.enroll(token + b"s").status, Status.DENIED)
+        self.assertEqual(volume.call(Call.ASK).status, Status.UNKNOWN)
+        self.assertEqual(volume.enroll(token).status, Status.OK)
+        path.write_text("short\n")
+        self.assertIn("16 to", self.prepare("--enroll-token", path).refusal())
+
+
+class BadDisk:
+    def check_fault(self, fault, words):
+        daemon = self.start(*self.store)
+        volume, other = enrolled(daemon), enrolled(daemon)
+        before, request = volume.value, volume.advance_request()
+        daemon.set_fault(fault)
+        for _ in range(2):
+            self.assertEqual(volume.send(request).status, Status.UNAVAILABLE)
+        daemon.await_log(words)
+        self.assertEqual(other.read().status, Status.OK)
+        self.assertEqual(volume.read().value, before)
+        self.assertEqual(daemon.ctl("health").returncode, 8)
+        daemon.set_fault("")
+        reply = volume.insist(request)
+        self.assertEqual(reply.value.sequence, before.sequence + 1)
+        self.assertEqual(daemon.ctl("health").returncode, 0)
+        daemon.kill()
+        daemon.start()
+        self.assertEqual(volume.read(), reply)
+
+    def test_full(self):
+        """G4: a full state disk acknowledges nothing, and recovers by itself"""
+        self.check_fault("full", "free some space")
+
+    def test_read_only(self):
+        """G4: so does a read-only one"""
+        self.check_fault("read-only", "read-only")
+
+    def test_sync(self):
+        """G4: so does one that takes writes and fails to sync them"""
+        self.check_fault("sync", "I/O error")
+
+
+class SqliteDisk(BadDisk, harness.Sqlite, harness.Case):
+    pass
+
+
+class Tpm2Disk(BadDisk, harness.Tpm2, harness.Case):
+    pass
+
+
+class State(harness.Case):
+    def test_first_start(self):
+        """the first start makes private keys, and admin.key may then leave"""
+        daemon = self.start()
+        volume = enrolled(daemon)
+        public = {"anchor.pub", "admin.pub", "enclave.pub", "enclave.trust", "store"}
+        for path in daemon.state.iterdir():
+            if path.name not in public:
+                self.assertEqual(stat.S_IMODE(path.stat().st_mode) & 0o77, 0, path)
+        grant = volume.grant(Call.RETIRE, volume.value.epoch)
+        daemon.stop()
+        (daemon.state / "admin.key").unlink()
+        daemon.start()
+        self.assertFalse((daemon.state / "admin.key").exists())
+        reply = volume.call(Call.RETIRE, volume.value, grant=grant)
+        self.assertEqual(reply.status, Status.OK)
+
+    def test_lost_parts(self):
+        """R24: a lost database or key, or another store, is no fresh start"""
+        daemon = self.start()
+        volume = enrolled(daemon)
+        daemon.stop()
+        for name in ("anchor.db", "anchor.key"):
+            (daemon.state / name).rename(self.folder / name)
+            self.assertIn(name, daemon.refusal())
+            (daemon.state / name).touch()
+            self.assertIn(name, daemon.refusal())
+            (self.folder / name).rename(daemon.state / name)
+        daemon.options = ["--store", f"tpm2:swtpm:path={self.folder}/none"]
+        self.assertIn("belongs to a sqlite store", daemon.refusal())
+        daemon.options = []
+        daemon.start()
+        volume.commit()
+
+    def test_damaged_record(self):
+        """a damaged record is named, is not taken for absent, and spares the rest"""
+        daemon = self.start()
+        damaged, other = enrolled(daemon), enrolled(daemon)
+        with contextlib.closing(sqlite3.connect(daemon.state / "anchor.db")) as db, db:
+            query = "UPDATE volumes SET record = zeroblob(136) WHERE uuid = ?"
+            db.execute(query, [damaged.id])
+        reply = damaged.send(damaged.request(Call.ASK))
+        self.assertEqual(reply.status, Status.UNAVAILABLE)
+        daemon.await_log(f"{damaged.name} is damaged")
+        self.assertEqual(daemon.report("show", damaged.name)["state"], "damaged")
+        other.commit()
+
+    def test_second_daemon(self):
+        """a second daemon takes neither the folder nor the socket"""
+        first, second = self.start(), self.prepare()
+        second.address = first.address
+        self.assertIn("already in use", second.refusal())
+        second.state = first.state
+        self.assertIn("another sealed-anchord", second.refusal())
+        enrolled(first)
+
+    def test_bad_options(self):
+        """each bad option is named"""
+        for options, words in (
+            (["--listen", "localhost:80"], "tcp:HOST:PORT"),
+            (["--listen", "tcp:127.0.0.1:70000"], "tcp:HOST:PORT"),
+            (["--listen", "unix:" + 200 * "x"], "too long"),
+            (["--store", "sqlite3"], "--store takes"),
+            (["--store", "etcd"], "--store takes"),
+            (["--store", "etcd:127.0.0.1"], "https://"),
+            (["--max-volumes", "1,000"], "whole number"),
+            (["--idle-timeout", "-1"], "whole number"),
+            (["--etcd-cacert", "ca.pem"], "need --store etcd"),
+        ):
+            self.assertIn(words, self.prepare(*options).refusal())
+
+
+class Tools(harness.Case):
+    def test_grant(self):
+        """R25: a grant from sealed-anchorctl works once"""
+        daemon = self.start()
+        volume = enrolled(daemon)
+        old = volume.value
+        grant = Grant.parse(daemon.ctl("grant", "restore", volume.name).stdout)
+        for status in (Status.OK, Status.DENIED):
+            reply = volume.call(Call.RESTORE, volume.commit(), old, grant=grant)
+            self.assertEqual(reply.status, status)
+        daemon.stop()
+        done = daemon.ctl("grant", "retire", volume.name, "--epoch", volume.value.epoch)
+        daemon.start()
+        reply = volume.call(Call.RETIRE, volume.value, grant=Grant.parse(done.stdout))
+        self.assertEqual(reply.status, Status.OK)
+
+    def test_reports(self):
+        """sealed-anchorctl reports for people and scripts, with exit codes"""
+        daemon = self.start()
+        volume, stranger = enrolled(daemon), Volume(daemon)
+        value = volume.commit()
+        self.assertEqual(
+            daemon.report("show", f" {volume.name.upper()}\r"),
+            {
+                "uuid": volume.name,
+                "state": "active",
+                "route": "direct",
+                "writer_epoch": value.epoch,
+                "anchored_seq": value.sequence,
+                "position": value.position,
+                "root": value.digest.hex(),
+                "last_call": "advance",
+                "changes": 2,
+            },
+        )
+        for words in (["list"], ["log"], ["show", volume.name]):
+            self.assertIn(volume.name, daemon.ctl(*words).stdout)
+        wrong_key = ["--admin-key", daemon.state / "anchor.key"]
+        for code, words in (
+            (1, []),
+            (1, ["lst"]),
+            (1, ["show", "volume1"]),
+            (1, ["grant", "erase", volume.name]),
+            (2, ["grant", "retire", volume.name, *wrong_key]),
+            (10, ["show", stranger.name]),
+            (10, ["log", stranger.name]),
+            (10, ["grant", "retire", stranger.name]),
+        ):
+            done = daemon.ctl(*words)
+            self.assertEqual((done.returncode, done.stdout), (code, ""), words)
+            self.assertTrue(done.stderr)
+        daemon.kill()
+        self.assertEqual(daemon.ctl("health").returncode, 8)
+
+    def test_audit_is_bounded(self):
+        """acquires do not fill the store, nor push other events out"""
+        daemon = self.start()
+        volume = enrolled(daemon)
+        for _ in range(1030):
+            volume.acquire()
+        epochs = [event["writer_epoch"] for event in daemon.report("log", volume.name)]
+        self.assertEqual(epochs, [1, *range(8, 1032)])
+
+    def test_metrics(self):
+        """--metrics counts calls, and serves nothing else"""
+        (port,) = free_ports(1)
+        daemon = self.start("--metrics", f"tcp:127.0.0.1:{port}")
+        volume = enrolled(daemon)
+        volume.commit()
+        Volume(daemon).read()
+        web = http.client.HTTPConnection("127.0.0.1", port)
+        self.addCleanup(web.close)
+        web.request("GET", "/metrics")
+        lines = web.getresponse().read().decode().splitlines()
+        for line in (
+            'sealed_anchor_changes_total{call="advance"} 1',
+            'sealed_anchor_replies_total{call="read",status="unknown"} 1',
+            "sealed_anchor_store_syncs_total 2",
+            "sealed_anchor_volumes 1",
+            "sealed_anchor_batch_seconds_count 3",
+        ):
+            self.assertIn(line, lines)
+        web.request("GET", "/volumes")
+        self.assertEqual(web.getresponse().status, 404)

@@ -1,0 +1,256 @@
+# SPDX-License-Identifier: GPL-2.0-or-later
+"""The TPM store, with a tap on the bus that can kill the daemon at any command."""
+
+import contextlib
+import itertools
+import shutil
+import signal
+import socketserver
+import sqlite3
+import threading
+
+import harness
+import servers
+from client import Call, Status, connect, enrolled, receive
+
+NV_INCREMENT, NV_READ = 0x134, 0x14E
+
+
+def read_packet(link):
+    header = receive(link, 10)
+    return header + receive(link, int.from_bytes(header[2:6], "big") - 10)
+
+
+class Bus(socketserver.UnixStreamServer):
+    """Passes commands to swtpm. A step is just before one, or just after."""
+
+    def __init__(self, stack, path, tpm):
+        super().__init__(str(path), None)
+        path.with_suffix(".ctrl").symlink_to(f"{tpm.path}.ctrl")
+        self.options = ["--store", f"tpm2:swtpm:path={path}"]
+        self.tpm = tpm
+        self.traffic = []
+        self.stops = lambda code, done: False
+        self.answer = lambda code, response: response
+        threading.Thread(target=self.serve_forever, args=[0.01]).start()
+        stack.callback(self.server_close)
+        stack.callback(self.shutdown)
+
+    def finish_request(self, request, client_address):
+        with contextlib.suppress(OSError):
+            command = read_packet(request)
+            code = int.from_bytes(command[6:10], "big")
+            if self.stops(code, False):
+                return
+            with connect(self.tpm.path) as link:
+                link.sendall(command)
+                response = read_packet(link)
+            self.traffic.append((code, command, response))
+            if not self.stops(code, True):
+                request.sendall(self.answer(code, response))
+
+    def kill_at(self, daemon, chosen):
+        """Returns an event that is set once it has killed."""
+        killed = threading.Event()
+
+        def stops(code, done):
+            if killed.is_set() or not chosen(code, done):
+                return False
+            killed.set()
+            daemon.send(signal.SIGKILL)
+            return True
+
+        self.stops = stops
+        return killed
+
+    def kill_at_step(self, daemon, step):
+        steps = itertools.count()
+        return self.kill_at(daemon, lambda code, done: next(steps) == step)
+
+    def disarm(self):
+        self.stops = lambda code, done: False
+
+
+class Tpm(harness.Tpm2, harness.Case):
+    def setUp(self):
+        super().setUp()
+        self.bus = Bus(self.stack, self.folder / "bus", self.tpm)
+        self.daemon = self.start(*self.bus.options)
+        self.volume = enrolled(self.daemon)
+
+    def copy_state(self, name):
+        ignore = shutil.ignore_patterns("*.sock", "*-shm")
+        return shutil.copytree(self.daemon.state, self.folder / name, ignore=ignore)
+
+    def refusal_of(self, state):
+        other = self.prepare(*self.tpm.options)
+        other.state = state
+        return other.refusal()
+
+    def interrupt_update(self):
+        """Leaves a synced record that the counter never reached."""
+        self.bus.kill_at(self.daemon, lambda code, done: code == NV_INCREMENT)
+        with self.assertRaises(ConnectionError):
+            self.volume.acquire()
+        self.daemon.kill()
+
+    def test_kill_in_update(self):
+        """R27: a kill at each step of an update gives the old or the new state"""
+        outcomes = []
+        for step in itertools.count():
+            before = self.volume.value
+            killed = self.bus.kill_at_step(self.daemon, step)
+            with contextlib.suppress(ConnectionError):
+                self.volume.acquire()
+            if not killed.is_set():
+                break
+            self.assertEqual(self.volume.value, before)
+            self.daemon.kill()
+            self.daemon.start()
+            epoch = self.volume.read().value.epoch
+            outcomes.append(epoch - before.epoch)
+            events = self.daemon.report("log")
+            self.assertEqual(len(events), epoch)
+            self.volume.commit()
+        self.bus.disarm()
+        # Read, sync and increment, read: the increment is the commit point.
+        self.assertEqual(outcomes, [0, 0, 0, 1, 1, 1])
+
+    def kill_starts(self, stride, make_daemon, recover):
+        """The soak takes every step."""
+        for step in itertools.count(0, 1 if harness.ROUNDS > 1 else stride):
+            daemon = make_daemon()
+            killed = self.bus.kill_at_step(daemon, step)
+            daemon.launch()
+            servers.wait_for(
+                lambda d=daemon: not d.running or "listening" in d.log, "a start"
+            )
+            self.bus.disarm()
+            daemon.kill()
+            if not killed.is_set():
+                self.assertIn("listening", daemon.log)
+                self.assertGreater(step, 20)
+                return
+            recover(daemon)
+
+    def test_kill_in_recovery(self):
+        """R27: kills all through a restart, one after another, lose nothing"""
+        latest = self.volume.commit()
+        self.daemon.kill()
+        self.kill_starts(3, lambda: self.daemon, lambda daemon: None)
+        self.daemon.start()
+        self.assertEqual(self.volume.read().value, latest)
+
+    def test_kill_in_first_start(self):
+        """R27: a first start that is killed part way can be rerun"""
+
+        def recover(daemon):
+            daemon.start()
+            enrolled(daemon)
+            daemon.kill()
+
+        self.daemon.stop()
+        self.kill_starts(7, lambda: self.prepare(*self.bus.options), recover)
+
+    def test_older_folder(self):
+        """R27: an older state folder is refused, and does the latest no harm"""
+        old = self.copy_state("old")
+        latest = self.volume.commit()
+        self.daemon.stop()
+        self.assertIn("rollback", self.refusal_of(old))
+        with contextlib.closing(sqlite3.connect(old / "tpm2.db")) as db, db:
+            db.execute(
+                "INSERT INTO chain SELECT max(count) + 1, box FROM chain",
+            )
+        self.assertIn("does not match", self.refusal_of(old))
+        for name in ("tpm2.db", "store"):
+            (old / name).unlink()
+        self.assertIn("rollback", self.refusal_of(old))
+        self.daemon.start()
+        self.assertEqual(self.volume.read().value, latest)
+
+    def test_fork(self):
+        """R27: an interrupted update cannot come back once the daemon has answered"""
+        self.interrupt_update()
+        fork = self.copy_state("fork")
+        self.daemon.start()
+        self.assertEqual(self.volume.read().value.epoch, 1)
+        self.daemon.stop()
+        self.assertIn("rollback", self.refusal_of(fork))
+
+    def test_fork_after_failed_sync(self):
+        """R27: nor can one that the disk seemed to refuse"""
+        self.daemon.set_fault("sync")
+        self.volume.send(self.volume.request(Call.ACQUIRE, self.volume.value))
+        fork = self.copy_state("fork")
+        self.daemon.set_fault("")
+        self.volume.commit()
+        self.daemon.stop()
+        self.assertIn("rollback", self.refusal_of(fork))
+
+    def test_splice(self):
+        """R27: nor can it be spliced into the middle of the chain"""
+        self.daemon.fleet(100)
+        self.interrupt_update()
+        path = self.daemon.state / "tpm2.db"
+        with contextlib.closing(sqlite3.connect(path)) as db:
+            row = db.execute("SELECT max(count), box FROM chain").fetchone()
+        self.daemon.start()
+        self.daemon.stop()
+        with contextlib.closing(sqlite3.connect(path)) as db, db:
+            db.execute("REPLACE INTO chain VALUES (?, ?)", row)
+        self.assertIn("pieced together", self.daemon.refusal())
+
+    def test_replaced_daemon(self):
+        """R27: a daemon stops answering once a copy of it has started"""
+        rival = self.prepare(*self.tpm.options)
+        rival.state = self.copy_state("copy")
+        rival.start()
+        read = self.volume.request(Call.READ)
+        self.assertEqual(self.volume.send(read).status, Status.UNAVAILABLE)
+        self.volume.daemon = rival
+        self.volume.commit()
+
+    def test_bus(self):
+        """R27: a replayed answer from the TPM is refused, and no key is in clear"""
+        old = [r for code, _, r in self.bus.traffic if code == NV_READ][-1]
+        self.bus.answer = lambda code, response: old if code == NV_READ else response
+        read = self.volume.request(Call.READ)
+        self.assertEqual(self.volume.send(read).status, Status.UNAVAILABLE)
+        self.daemon.await_log("cannot read an NV index")
+        self.bus.answer = lambda code, response: response
+        self.volume.commit()
+        for path in self.daemon.state.glob("tpm2.db*"):
+            self.assertNotIn(self.volume.key, path.read_bytes())
+
+    def test_power_cut(self):
+        """the daemon outlives its TPM's power cut, but accepts no other TPM"""
+        latest = self.volume.commit()
+        self.tpm.kill()
+        read = self.volume.request(Call.READ)
+        self.assertEqual(self.volume.send(read).status, Status.UNAVAILABLE)
+        self.assertEqual(self.daemon.ctl("health").returncode, 8)
+        self.tpm.start()
+        self.assertEqual(self.volume.read().value, latest)
+        self.volume.commit()
+        self.daemon.stop()
+        self.daemon.options = servers.Swtpm(self.stack, self.folder / "other").options
+        self.assertIn("it was cleared", self.daemon.refusal())
+
+    def test_wear(self):
+        """one increment covers all pending commits; reads cost none; the file is trimmed"""
+        volumes = self.daemon.fleet(100)
+        self.bus.traffic.clear()
+        before = self.daemon.report("health")["tpm_increments"]
+        self.daemon.together([(v, v.advance_request()) for v in volumes])
+        self.volume.read()
+        self.assertEqual([t[0] for t in self.bus.traffic].count(NV_INCREMENT), 1)
+        self.assertEqual(self.daemon.report("health")["tpm_increments"], before + 1)
+        for _ in range(50):
+            self.volume.commit()
+        self.daemon.kill()
+        with contextlib.closing(sqlite3.connect(self.daemon.state / "tpm2.db")) as db:
+            self.assertLess(db.execute("SELECT count(*) FROM chain").fetchone()[0], 16)
+        self.daemon.start()
+        for volume in volumes:
+            self.assertEqual(volume.value, volume.read().value)

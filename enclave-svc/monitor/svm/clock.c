@@ -104,7 +104,9 @@ struct svm_alarm svm_alarm_set(u64 deadline_ns)
 		.guest_ticks = svm_apic_read(APIC_TIMER_CURRENT),
 	};
 
-	if ((alarm.guest_ticks && alarm.guest_ticks <= alarm.ticks) ||
+	/* A count that has run out may not have raised its interrupt yet. */
+	if ((alarm.guest_ticks <= alarm.ticks &&
+	     svm_apic_read(APIC_TIMER_INITIAL)) ||
 	    (svm_apic_read(APIC_TIMER_VECTOR) & (LVT_MASKED | LVT_TIMER_MODE)))
 		return (struct svm_alarm){};
 	svm_apic_write(APIC_TIMER_INITIAL, alarm.ticks);

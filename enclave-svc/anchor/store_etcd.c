@@ -214,12 +214,14 @@ static int store_some(struct etcd_store *store,
 
 	begin_transaction(store);
 	for (size_t i = 0; i < count; i++) {
-		fputs(i ? "," : "", store->etcd.body);
 		if (add_swap(store, entries[i], tags[i])) {
 			rewind(store->etcd.body);
 			return -EIO;
 		}
+		fputc(',', store->etcd.body);
 	}
+	/* Many releases of etcd apply their quota to no put that is nested. */
+	add_name(store, "{\"request_put\":{\"key\":", "", "written", "}}");
 	error = end_transaction(store, count, &answer);
 	for (size_t i = 0; i < count && !error; i++)
 		if (!swap_won(etcd_find(answer, "/responses/%zu/response_txn",

@@ -99,5 +99,6 @@ class Quota(harness.Case):
         member.kill()
         member.arguments += ["--quota-backend-bytes", 1 << 30]
         member.start()
+        servers.wait_for(lambda: etcd.ctl("alarm", "disarm") is not None, "etcd")
         self.assertIn(volume.read().value.sequence - acknowledged.sequence, (0, 1))
         volume.commit()

@@ -9,7 +9,7 @@ from contextlib import ExitStack
 from pathlib import Path
 
 import servers
-from client import Call, Status, Volume, ZERO, connect, receive
+from client import ZERO, Call, Status, Volume, connect, receive
 
 ROUNDS = int(os.environ.get("ANCHOR_ROUNDS", "1"))
 

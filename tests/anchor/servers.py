@@ -186,7 +186,9 @@ class Etcd:
             *("--cacert", self.authority, "--cert", self.certificate),
             *("--key", self.key, *words),
         ]
-        done = subprocess.run(list(map(str, command)), input=data, capture_output=True)
+        done = subprocess.run(
+            list(map(str, command)), input=data, check=False, capture_output=True
+        )
         return None if done.returncode else json.loads(done.stdout or "{}")
 
     def leader(self) -> Member:
@@ -259,7 +261,9 @@ class Anchord(Server):
 
     def ctl(self, *words: object) -> subprocess.CompletedProcess[str]:
         command = [BIN / "sealed-anchorctl", "--state", self.state, *words]
-        return subprocess.run(list(map(str, command)), capture_output=True, text=True)
+        return subprocess.run(
+            list(map(str, command)), capture_output=True, text=True, check=False
+        )
 
     def report(self, *words: object) -> Any:
         done = self.ctl("--json", *words)

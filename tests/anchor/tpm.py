@@ -13,12 +13,19 @@ import harness
 import servers
 from client import Call, Status, connect, enrolled, receive
 
-NV_INCREMENT, NV_READ = 0x134, 0x14E
+NV_INCREMENT, NV_READ, GET_CAPABILITY = 0x134, 0x14E, 0x17A
 
 
 def read_packet(link):
     header = receive(link, 10)
     return header + receive(link, int.from_bytes(header[2:6], "big") - 10)
+
+
+def hide_sessions(code, response):
+    """As a resource manager does: a list of other clients' sessions is empty."""
+    if code != GET_CAPABILITY or response[19:20] != b"\2":
+        return response
+    return response[:2] + (19).to_bytes(4, "big") + response[6:15] + bytes(4)
 
 
 class Bus(socketserver.UnixStreamServer):
@@ -203,11 +210,14 @@ class Tpm(harness.Tpm2, harness.Case):
 
     def test_replaced_daemon(self):
         """R27: a daemon stops answering once a copy of it has started"""
-        rival = self.prepare(*self.tpm.options)
+        self.bus.answer = hide_sessions
+        rival = self.prepare(*self.bus.options)
         rival.state = self.copy_state("copy")
         rival.start()
         read = self.volume.request(Call.READ)
         self.assertEqual(self.volume.send(read).status, Status.UNAVAILABLE)
+        self.daemon.await_log("another daemon has a copy")
+        self.daemon.stop()
         self.volume.daemon = rival
         self.volume.commit()
 

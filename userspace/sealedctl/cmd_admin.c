@@ -107,7 +107,7 @@ static int replace(struct job *job, const struct sealed_admin *admin,
 		code = print_replaced(job, key, &old);
 	if (code || given(job, O(DRY_RUN)))
 		return code;
-	/* R25 */
+	/* R25: the very register that was shown. */
 	result = sealed_admin_restore(admin, authority, key,
 				      known ? &old : NULL, state, &now);
 	return result ? fail_anchor(result, admin) : 0;
@@ -218,50 +218,4 @@ const struct command retire_command = {
 	.options = O(ADMIN_KEY) | O(ANCHOR_PUBKEY),
 	.required = O(ADMIN_KEY) | O(UUID) | O(ANCHOR),
 	.run = run_retire,
-};
-
-static int run_grant(struct job *job)
-{
-	bool retires = !strcmp(job->file, "retire"), known;
-	struct sealed_grant_scope scope = {
-		.call = retires ? SEALED_ANCHOR_RETIRE : SEALED_ANCHOR_RESTORE,
-	};
-	char text[SEALED_GRANT_TEXT_BYTES];
-	struct sealed_register value;
-	struct sealed_admin admin;
-	int error, code;
-
-	if (!retires && strcmp(job->file, "restore") != 0)
-		return fail(EXIT_USAGE,
-			    "a grant is for restore or retire, not '%s'",
-			    job->file);
-	code = describe_without_disk(job, &admin) ?:
-		       anchor_ask(job, &admin, &value, retires ? NULL : &known);
-	if (code)
-		return code;
-	if (job->authority.is_grant)
-		return fail(
-			EXIT_DENIED,
-			"only admin.key can grant, and %s is a grant itself",
-			job->text[OPTION_ADMIN_KEY]);
-	uuid_copy(scope.uuid, job->uuid);
-	scope.epoch = value.epoch;
-	error = sealed_authority_grant(&job->authority, &scope, text);
-	if (error)
-		return fail_errno(error, "grant");
-	puts(text);
-	sealed_wipe(text, sizeof(text));
-	return 0;
-}
-
-const struct command grant_command = {
-	.name = "grant",
-	.operands = "restore|retire",
-	.summary =
-		"Print a stand-in for the admin key, good for one call on one volume",
-	.example =
-		"grant restore --uuid $ID --anchor $ANCHOR --admin-key admin.key >data.grant",
-	.options = O(ADMIN_KEY) | O(ANCHOR_PUBKEY) | O(WAIT),
-	.required = O(ADMIN_KEY) | O(UUID) | O(ANCHOR),
-	.run = run_grant,
 };

@@ -10,7 +10,7 @@
 	X(format) X(provision) X(open) X(close) X(table) X(resize) \
 	X(status) X(dump) X(verify) X(scrub) \
 	X(commit) X(atomic) X(backup) \
-	X(export) X(import) X(clone) X(restore) X(retire) X(grant) \
+	X(export) X(import) X(clone) X(restore) X(retire) \
 	X(add_key) X(change_key) X(remove_key) X(repair)
 /* clang-format on */
 

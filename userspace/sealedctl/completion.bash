@@ -33,8 +33,6 @@ _sealedctl() {
 		words='fail commit'
 	elif [[ $word = -* ]]; then
 		words=$(sed -n 's/^  ... \(--[a-z-]*\).*/\1/p' <<<"$help")
-	elif [ "$command $before" = 'grant grant' ]; then
-		words='restore retire'
 	elif [[ $before != -* && ${help%%$'\n'*} = *@(NAME|DEVICE|SOURCE)* ]]; then
 		# compgen would run what a name has between backticks.
 		words=$(_sealedctl_names | grep -x '[[:alnum:]#+.:=@_-]*')

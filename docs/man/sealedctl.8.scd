@@ -1,0 +1,316 @@
+sealedctl(8)
+
+# NAME
+
+sealedctl - manage dm-sealed volumes
+
+# SYNOPSIS
+
+*sealedctl* _COMMAND_ [_OPTION_...] [_OPERAND_...]
+
+# DESCRIPTION
+
+A dm-sealed volume is an encrypted disk that notices when it is changed or rolled back.
+Each flush is a commit, which an anchor, *sealed-anchord*(8), records.
+
+_DEVICE_ is a block device, an image file, or a name in *sealedtab*(5) if no file has
+that name. _NAME_ is a mapping under _/dev/mapper_. Only the commands that take a _NAME_,
+and *table*, need root and the kernel module.
+
+Any command can be interrupted and run again. If the first run had finished, *format*,
+*open*, *import* and *clone* then exit 5.
+
+# COMMANDS
+
+## Creating and mapping
+
+*format* _DEVICE_
+	Creates a volume and enrolls it. Prints its id, which every later command needs,
+	and its sizes. Needs *--anchor* and *--anchor-pubkey*. Refuses a disk with any
+	signature unless *--force* is given, and an enrolled id even then.
+
+*provision* [_DEVICE_] _NAME_ *--* _COMMAND_...
+	For every boot of an unattended machine. Formats only if the anchor has never
+	seen *--uuid*, and opens. Only if the volume was never written, runs _COMMAND_ as
+	*atomic* does; if that fails, the volume is closed and is still new.
+
+*open* [_DEVICE_] _NAME_
+	Checks the volume against its anchor and maps it. Unless *--readonly* is given,
+	this fences every other copy.
+
+*close* _NAME_
+	Commits and removes the mapping. If the anchor is out of reach, the mapping stays.
+
+*table* _DEVICE_
+	Prints the line for *dmsetup create*, and leaves the key in the session keyring
+	for 15 minutes. An image file gets a loop device, which stays until
+	*losetup -d*.
+
+*resize* _NAME_
+	Grows the volume to fill its disk, and applies *--spare* and *--on-spare-full*.
+	Needs no key, and works while mounted. A volume cannot shrink.
+
+## Inspecting
+
+*status* _NAME_
+	Shows the state and the counters. It never waits for the disk or the anchor, and
+	exits 0 in every state.
+
+*dump* _DEVICE_
+	Shows the header, which is the host's word unless *--key-file* is given. With a
+	key it also shows the newest commit on the disk, anchored or not.
+
+*verify* _DEVICE_
+	Checks every block of a closed volume. Prints *bad_range:* _OFFSET_+_LENGTH_, in
+	bytes of the volume, for each bad range. With *--json* it lists the first 10000.
+
+*scrub* _NAME_
+	The same for an open volume, listing the first 128 ranges. SIGINT or SIGTERM
+	stops it. If one is running already, this follows it.
+
+## Committing
+
+*commit* _NAME_
+	Commits what has reached the volume. It does not sync filesystems.
+
+*atomic* _NAME_ *--* _COMMAND_...
+	Syncs and commits, runs _COMMAND_, then syncs and commits once. *Meanwhile no
+	program's fsync on the volume is durable.* If _COMMAND_ fails or *sealedctl* is
+	killed, the volume fails all I/O; unmount, close and reopen it, and it is as it
+	was before.
+
+*backup* _NAME_ *--* _COMMAND_...
+	Syncs and commits, and holds every write to the disk while _COMMAND_ takes a
+	snapshot of it. Then prints the snapshot's evidence, one line. _COMMAND_'s output
+	goes to standard error, and it must not write to the volume. Keep the evidence
+	where the host cannot swap it for an older line.
+
+## Copying and recovering
+
+*export* _DEVICE_ _FILE_
+	Writes the plain image to a file, a block device, or *-*. A file is sparse, and
+	is called _FILE_.partial until it is whole.
+
+*import* _FILE_ _DEVICE_
+	Fills a never written volume from a file, an unmounted block device, or *-*, in
+	one commit. Blocks of zeros become holes. Refuses a filesystem that cannot mount
+	on 4096-byte sectors, a partition table and an encrypted container.
+
+*clone* _SOURCE_ _TARGET_
+	Copies a closed volume or a snapshot to a new id and a new volume key, and prints
+	the id. The source is not fenced. The copy has one key slot.
+
+*restore* _DEVICE_
+	Verifies every block, then makes this image the volume's latest state and fences
+	all others. Needs *--admin-key*, and *--expect* or *--accept-unanchored*. Prints
+	the evidence of the state that it is about to replace. With a new *--anchor* and
+	*--anchor-pubkey*, it moves the volume there.
+
+*retire*
+	Ends *--uuid* for good. Needs *--admin-key* and no disk. Images stay readable
+	with their key and evidence.
+
+## Keys
+
+These work while the volume is open. The volume key never changes, so an old header
+still opens with its old key: after a leak, use *clone*.
+
+*add-key* _DEVICE_
+	Adds a key, in the first free slot or in *--key-slot*.
+
+*change-key* _DEVICE_
+	Replaces the key that you give.
+
+*remove-key* _DEVICE_
+	Removes the key that you give, or the one in *--key-slot*, but never the last.
+
+*repair* _DEVICE_
+	Writes both copies of the header again, from the good one.
+
+## Attestation
+
+See *sealedctl-quote*(8) and *sealedctl-check-quote*(8).
+
+# OPTIONS
+
+*sealedctl* _COMMAND_ *--help* lists those that a command takes. A _SIZE_ is in bytes, or
+has a suffix in either case: 10G and 10GiB count in 1024s, 10GB in 1000s.
+
+## For every command
+
+*--uuid* _UUID_
+	The volume's id. Any other disk or mapping is refused. Needed wherever the anchor
+	is asked, since a host can swap disks; only *format* may draw one.
+
+*--anchor* _ADDRESS_
+	unix:_PATH_, tcp:_HOST_:_PORT_ or vsock:_CID_:_PORT_, or up to eight with commas.
+	A mapping keeps the addresses that names had when it was opened.
+
+*-d*, *--key-file* _FILE_
+	Up to 8 MiB, of which every byte counts; *-* is standard input. Without this, a
+	passphrase of up to 512 bytes is asked for at the terminal, or read from standard
+	input up to the first newline.
+
+*-q*, *--batch-mode*
+	Asks for no confirmation and shows no progress. Neither happens without a terminal.
+
+*--sealedtab* _FILE_
+	Looks names up here instead of in _/etc/sealedtab_.
+
+*-v*, *--verbose*
+	Shows the logs of the engine and of libdevmapper.
+
+*-h*, *--help*, *-V*, *--version*
+
+## For new volumes and keys
+
+*--anchor-pubkey* _FILE_
+	The anchor's _anchor.pub_, or _enclave.pub_ for a volume that goes through
+	*sealed-enclaved*(8). It is pinned in the header. *clone* and *restore* default to
+	the pinned key, and *retire* to the _anchor.pub_ beside the admin key.
+
+*--enroll-token* _FILE_
+	For an anchor that demands one.
+
+*--spare* _SIZE_|_PERCENT_%|*default*
+	How much committed data one transaction can always overwrite. The default is the
+	volume's own size, capped at 16 GiB or 5% of the disk, whichever is more. With
+	100% every transaction fits.
+
+*--on-spare-full* *fail*|*commit*
+	Past the spare, give the write ENOSPC (the default), or make a commit that nobody
+	asked for.
+
+*--label* _TEXT_
+	Up to 63 bytes, stored in clear.
+
+*--pbkdf-memory* _KIB_
+	Argon2id's memory, from 8M to 1G; 128M by default. Without it, a key file of 32
+	bytes or more is taken to be random and gets no slow KDF.
+
+*-S*, *--key-slot* _0-7_
+	The slot to fill, change or remove; otherwise the only one to try.
+
+*--new-keyfile* _FILE_
+	The key to add, or the key of a clone, which otherwise has its source's.
+
+*--new-uuid* _UUID_, *--new-anchor* _ADDRESS_
+	A clone's id and anchor: by default a random one, and *--anchor*.
+
+*--force*
+	Goes on in spite of a signature on the disk to be written, or in the image to be
+	imported.
+
+*--dry-run*
+	Changes nothing. *format* prints the sizes, with no key or anchor. *restore*
+	verifies, and prints the evidence of the anchor's state.
+
+## For mappings
+
+*-r*, *--readonly*
+	Writes nothing and fences nobody.
+
+*--allow-discards*
+	Passes discards on to the disk, which shows the host what is unused.
+
+*--cache-mb* _N_, *--queue-mb* _N_
+	Memory for tree nodes, and for pending tree updates.
+
+*--anchor-timeout* _SECONDS_
+	After an outage this long, flushes fail and the volume turns read-only. By default
+	they wait for ever.
+
+*--anchor-heartbeat* _SECONDS_
+	How often to check for being fenced; 5 by default.
+
+*--panic-on-corruption*, *--restart-on-corruption*
+	Stop the machine when a block is not authentic.
+
+*--abandon*
+	Has *close* drop what is not committed. All I/O fails from then on, even if the
+	volume is still mounted.
+
+*--wait* _SECONDS_
+	How long to wait for an absent anchor before exiting 8: by default 30 seconds for
+	a commit, and one try otherwise.
+
+## For copying and recovering
+
+*--expect* _EVIDENCE_
+	The line that *backup* printed, or a file that holds it, comments allowed. It takes
+	the place of the anchor and *--uuid* in *verify*, *export*, *clone* and
+	*open --readonly*, and names the state for *restore*.
+
+*--accept-unanchored*
+	Has *restore* take the newest whole commit on the disk. The host chooses which
+	that is.
+
+*--admin-key* _FILE_
+	The anchor's _admin.key_, or a grant from *sealed-anchorctl*(8).
+
+*--salvage*
+	Has *export* write zeros for bad blocks and list them. It then exits 7 and keeps
+	the image.
+
+*--size* _SIZE_
+	Has *import* commit only an input of exactly this size. Without it, a pipe that
+	breaks looks like the image's end.
+
+*--rate* _SIZE_
+	The most that *scrub* reads in a second: 200M by default, and 0 for no limit.
+
+## For output
+
+*--json*
+	The same fields as the text. A later release may add fields.
+
+*--prometheus*
+	Has *status* print metrics, whose names begin with *sealed\_*.
+
+*--udev*
+	Has *dump* print properties for udev.
+
+# EXIT STATUS
+
+[[ 0
+:[ Success
+|  1
+:  Bad arguments, or a failure with no code of its own
+|  2
+:  Wrong key, or no permission
+|  3
+:  Out of memory
+|  4
+:  Wrong, unreadable or inactive device
+|  5
+:  Exists or busy
+|  6
+:  Rollback
+|  7
+:  Corruption
+|  8
+:  The anchor is unreachable: try again
+|  9
+:  The anchor or the evidence is not authentic, or the anchor is behind the disk
+|  10
+:  Not enrolled, or retired
+|  11
+:  Unsupported format
+
+A command that runs _COMMAND_ passes on its failure, with 126 or 127 if it could not be
+run. *atomic* and *backup* exit 125 for a failure of their own.
+
+# EXAMPLES
+
+```
+sealedctl format /dev/nvme1n1 --anchor $ANCHOR --anchor-pubkey anchor.pub
+sealedctl open /dev/nvme1n1 data --anchor $ANCHOR --uuid $ID
+mkfs.ext4 /dev/mapper/data
+
+sealedctl backup data -- cp /dev/nvme1n1 /backup/data.img >data.evidence
+sealedctl verify /backup/data.img --expect data.evidence
+```
+
+# SEE ALSO
+
+*sealedtab*(5), *sealed-anchord*(8), *sealed-anchorctl*(8), *dmsetup*(8)

@@ -35,7 +35,10 @@ enum sealed_reason {
 	SEALED_REASON_FORCED,
 };
 
-enum sealed_notice { SEALED_NOTICE_STATE, SEALED_NOTICE_CORRUPTION };
+enum sealed_notice {
+	SEALED_NOTICE_STATE,
+	SEALED_NOTICE_CORRUPTION
+};
 
 /* What may change while a volume is open. */
 struct sealed_options {
@@ -54,7 +57,7 @@ struct sealed_limits {
 };
 
 /* For turning queue_mb into queue_entries. */
-#define SEALED_QUEUE_ENTRY_BYTES 96
+#define SEALED_QUEUE_ENTRY_BYTES 80
 
 struct sealed_config {
 	/* These three, and @context, must outlast the volume. */
@@ -178,13 +181,17 @@ int sealed_volume_atomic_end(struct sealed_volume *volume, u32 patience_ms);
 void sealed_volume_stop(struct sealed_volume *volume, enum sealed_state state,
 			const char *reason);
 
-/* Stops background I/O, without committing, until as many resumes. */
+/*
+ * Stops background I/O, without committing, until as many resumes. Meanwhile a
+ * commit that has anything to write waits.
+ */
 void sealed_volume_pause(struct sealed_volume *volume);
 void sealed_volume_resume(struct sealed_volume *volume);
 
 /* Commits, then writes nothing until release, so that @evidence fits (R26). */
 int sealed_volume_hold(struct sealed_volume *volume, u32 patience_ms,
-		       struct sealed_register *evidence);
+		       struct sealed_register *evidence,
+		       u8 mac[SEALED_DIGEST_BYTES]);
 void sealed_volume_release(struct sealed_volume *volume);
 
 /*
@@ -234,7 +241,7 @@ enum sealed_counter {
 	SEALED_COUNT_WRITE_WAITS,
 	SEALED_COUNT_SPACE_WAITS,
 	SEALED_COUNT_NO_SPACE,
-	SEALED_COUNT_LATE_PINS,
+	SEALED_COUNT_APPLY_WAITS, /* for a commit to be anchored */
 	SEALED_COUNT_REUSED_BY_REPLAY,
 	SEALED_COUNT_DISK_FLUSHES,
 	SEALED_COUNT_DISK_DISCARDS,

@@ -1,0 +1,256 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+/*
+ * What verify, scrub, export and clone share: the list of blocks that hold
+ * data, and a check of the metadata that reading them does not touch. Each call
+ * takes the mutex itself.
+ */
+#include "engine.h"
+#include "ring.h"
+
+struct sealed_walk {
+	struct sealed_volume *volume;
+	struct sealed_transfer transfer;
+	u64 block, end;
+	/* A bit for each leaf that had queued writes, and so may not exist yet. */
+	u64 *queued;
+	void **buffers; /* one for each level of the map */
+	struct sealed_label label, stored_label;
+};
+
+void sealed_walk_end(struct sealed_walk *walk)
+{
+	sealed_transfer_exit(&walk->transfer);
+	sealed_blocks_free(walk->buffers);
+	sealed_free(walk->queued);
+	sealed_free(walk);
+}
+
+static u64 leaf_count(const struct sealed_walk *walk)
+{
+	return DIV_ROUND_UP(walk->end, sealed_fanout(&walk->volume->geometry));
+}
+
+static void note_queued_leaves(struct sealed_walk *walk)
+{
+	const struct sealed_queue *queue = &walk->volume->queue;
+
+	for (u64 position = queue->tail; position < queue->head; position++) {
+		u64 block = sealed_queue_entry(queue, position)->block;
+		u64 leaf = block >> walk->volume->geometry.fanout_shift;
+
+		if (block < walk->end)
+			walk->queued[leaf / 64] |= BIT_ULL(leaf % 64);
+	}
+}
+
+int sealed_walk_start(struct sealed_volume *volume, struct sealed_walk **result)
+{
+	struct sealed_walk *walk = sealed_alloc(sizeof(*walk));
+	u64 bytes = 0;
+
+	if (!walk)
+		return -ENOMEM;
+	walk->volume = volume;
+	sealed_lock(volume);
+	walk->end = volume->shape.size_blocks;
+	sealed_unlock(volume);
+
+	walk->queued = sealed_alloc(DIV_ROUND_UP(leaf_count(walk), 64) * 8);
+	walk->buffers = sealed_blocks_alloc(&bytes, SEALED_MAP_LEVELS);
+	if (!walk->queued || !walk->buffers ||
+	    sealed_transfer_init(&walk->transfer, volume->disk)) {
+		sealed_walk_end(walk);
+		return -ENOMEM;
+	}
+
+	sealed_lock(volume);
+	note_queued_leaves(walk);
+	sealed_cache_forget_clean(&volume->cache);
+	sealed_unlock(volume);
+	*result = walk;
+	return 0;
+}
+
+/* The first leaf in [@leaf, @end) that had queued writes, or else @end. */
+static u64 next_queued_leaf(const struct sealed_walk *walk, u64 leaf, u64 end)
+{
+	while (leaf < end) {
+		u64 bits = walk->queued[leaf / 64] >> leaf % 64;
+
+		if (bits)
+			return min_t(u64, leaf + __ffs64(bits), end);
+		leaf = (leaf | 63) + 1;
+	}
+	return end;
+}
+
+/* 1 for data, 0 for a hole, or @tree_error where the queue cannot say. */
+static int classify(const struct sealed_volume *volume,
+		    const struct sealed_node *leaf, int tree_error, u64 block)
+{
+	const struct sealed_entry *entry =
+		sealed_queue_find(&volume->queue, block);
+	u32 slot = block & (sealed_fanout(&volume->geometry) - 1);
+
+	if (entry)
+		return !sealed_pointer_is_hole(&entry->pointer);
+	if (!leaf)
+		return tree_error;
+	return !sealed_pointer_is_hole(&leaf->slots[slot]);
+}
+
+/* Waits. Moves past one run of blocks of a class, and returns that class. */
+static int next_run(struct sealed_walk *walk)
+{
+	struct sealed_volume *volume = walk->volume;
+	u32 shift = volume->geometry.fanout_shift;
+	u64 index = walk->block >> shift;
+	u64 end = min_t(u64, (index + 1) << shift, walk->end);
+	struct sealed_node *leaf;
+	int error, class;
+	u64 next;
+
+	error = sealed_tree_leaf(volume, &walk->transfer, index, &leaf, &next);
+	next = next_queued_leaf(walk, index,
+				min_t(u64, next, leaf_count(walk)));
+	if (!leaf && next > index) {
+		walk->block = min_t(u64, next << shift, walk->end);
+		return error;
+	}
+
+	class = classify(volume, leaf, error, walk->block);
+	if (class > 0)
+		end = min_t(u64, end,
+			    walk->block +
+				    sealed_request_blocks(&volume->geometry));
+	do
+		walk->block++;
+	while (walk->block < end &&
+	       classify(volume, leaf, error, walk->block) == class);
+	return class;
+}
+
+int sealed_walk_next(struct sealed_walk *walk, struct sealed_extent *extent)
+{
+	struct sealed_volume *volume = walk->volume;
+	int error = 0, class = 0;
+
+	while (!error && !class && walk->block < walk->end) {
+		extent->block = walk->block;
+		sealed_lock(volume);
+		error = sealed_read_error(volume);
+		if (!error)
+			class = next_run(walk);
+		sealed_unlock(volume);
+		extent->count = walk->block - extent->block;
+		extent->error = min_t(int, class, 0);
+	}
+	return error ?: class != 0;
+}
+
+struct damage {
+	s64 blocks;
+	bool forged; /* and not merely unreadable: then @first is such a block */
+	struct sealed_identity first;
+};
+
+static void note_damage(struct damage *damage, int error,
+			struct sealed_identity identity)
+{
+	damage->blocks++;
+	if (error == -SEALED_ERR_CORRUPT && !damage->forged) {
+		damage->forged = true;
+		damage->first = identity;
+	}
+}
+
+/* Recurses once for each of the map's four levels. */
+static void check_map(struct sealed_walk *walk, struct sealed_identity identity,
+		      struct sealed_pointer pointer, struct damage *damage)
+{
+	struct sealed_volume *volume = walk->volume;
+	struct sealed_pointer *slots = walk->buffers[identity.level];
+	u32 fanout = sealed_fanout(&volume->geometry);
+	int error;
+
+	if (sealed_pointer_is_hole(&pointer))
+		return;
+	sealed_lock(volume);
+	error = sealed_node_read(volume, &walk->transfer, identity, pointer,
+				 slots);
+	sealed_unlock(volume);
+	if (error) {
+		note_damage(damage, error, identity);
+		return;
+	}
+
+	for (u32 i = 0; identity.level && i < fanout; i++) {
+		struct sealed_identity child = { SEALED_KIND_MAP,
+						 identity.level - 1,
+						 identity.index * fanout + i };
+
+		check_map(walk, child, slots[i], damage);
+	}
+}
+
+static void check_commit(struct sealed_walk *walk, struct sealed_ring *ring,
+			 struct damage *damage)
+{
+	const struct sealed_label *label = &walk->label;
+	struct sealed_identity root = { SEALED_KIND_MAP, SEALED_MAP_LEVELS - 1,
+					0 };
+	struct sealed_identity journal = { SEALED_KIND_JOURNAL, 0,
+					   label->info.id.position };
+	struct sealed_pointer pointer;
+	int error;
+
+	*damage = (struct damage){};
+	check_map(walk, root, label->roots.map, damage);
+	error = sealed_ring_read_label(ring, &label->info.id,
+				       &walk->stored_label, &pointer);
+	if (!error)
+		error = sealed_ring_walk_back(ring, label, pointer, NULL, NULL);
+	if (error)
+		note_damage(damage,
+			    error == -ENODATA ? -SEALED_ERR_CORRUPT : error,
+			    journal);
+}
+
+/* Whether a later commit has freed anything that the walk's label needs. */
+static bool is_outdated(const struct sealed_walk *walk)
+{
+	const struct sealed_label *now = &walk->volume->anchored;
+	const struct sealed_label *then = &walk->label;
+
+	return !sealed_pointer_equal(&now->roots.map, &then->roots.map) ||
+	       now->replay_position != then->replay_position ||
+	       (then->replay_position > then->info.id.position &&
+		now->info.id.position != then->info.id.position);
+}
+
+s64 sealed_walk_check_metadata(struct sealed_walk *walk)
+{
+	struct sealed_volume *volume = walk->volume;
+	struct sealed_ring *ring;
+	struct damage damage;
+	int error;
+
+	error = sealed_ring_open(volume->disk, &volume->geometry, &volume->keys,
+				 &ring);
+	if (error)
+		return error;
+
+	sealed_lock(volume);
+	do {
+		walk->label = volume->anchored;
+		sealed_unlock(volume);
+		check_commit(walk, ring, &damage);
+		sealed_lock(volume);
+	} while (damage.blocks && is_outdated(walk)); /* R3 */
+	if (damage.forged)
+		sealed_corruption(volume, damage.first);
+	sealed_unlock(volume);
+
+	sealed_ring_close(ring);
+	return damage.blocks;
+}

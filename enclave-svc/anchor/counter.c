@@ -13,53 +13,63 @@ static const u8 *volume(const void *request)
 	return message->uuid;
 }
 
-/* On OK, @stored becomes the new record. */
-static enum sealed_anchor_status
-swap(struct sealed_store *store, const struct sealed_counter_message *request,
-     struct sealed_record *stored)
+static enum sealed_anchor_status load(struct sealed_store *store,
+				      const u8 *uuid,
+				      struct sealed_record *stored,
+				      u8 bytes[SEALED_RECORD_BYTES])
 {
-	struct sealed_record next;
+	if (store->load(store, uuid, stored))
+		return SEALED_ANCHOR_UNAVAILABLE;
+	/* The guest reads the reply, and a direct volume's key is in clear. */
+	if (stored->route != SEALED_ROUTE_ENCLAVE)
+		sealed_wipe(stored->key, sizeof(stored->key));
+	if (stored->number)
+		sealed_record_encode(stored, bytes);
+	return SEALED_ANCHOR_OK;
+}
+
+static enum sealed_anchor_status
+swap(struct sealed_store *store, const struct sealed_counter_message *request)
+{
+	u8 bytes[SEALED_RECORD_BYTES] = {}, digest[SEALED_DIGEST_BYTES];
+	struct sealed_record stored, next;
 	int error;
 
 	if (sealed_record_decode(request->record, &next) ||
 	    next.route != SEALED_ROUTE_ENCLAVE)
 		return SEALED_ANCHOR_MALFORMED;
+	if (load(store, request->uuid, &stored, bytes) ||
+	    sealed_sha256(bytes, sizeof(bytes), digest))
+		return SEALED_ANCHOR_UNAVAILABLE;
 	/*
 	 * The number alone is not enough. The enclave may have built on a record
 	 * that the guest offered, and one that lost a race is as well sealed as
 	 * the one that won.
 	 */
-	if (stored->route == SEALED_ROUTE_DIRECT ||
-	    next.number != stored->number + 1 ||
-	    !sealed_equal(request->replaces, stored->seal,
-			  sizeof(stored->seal)))
+	if (stored.route == SEALED_ROUTE_DIRECT ||
+	    next.number != stored.number + 1 ||
+	    !sealed_equal(request->replaces, digest, sizeof(digest)))
 		return SEALED_ANCHOR_CONFLICT;
 
 	error = store->swap(store, request->uuid, &next);
 	if (error == -EDQUOT)
 		return SEALED_ANCHOR_FULL;
-	if (error)
-		return SEALED_ANCHOR_UNAVAILABLE;
-	*stored = next;
-	return SEALED_ANCHOR_OK;
+	return error ? SEALED_ANCHOR_UNAVAILABLE : SEALED_ANCHOR_OK;
 }
 
+/* On OK, @record is what the store now holds. */
 static enum sealed_anchor_status
 serve(struct sealed_store *store, const struct sealed_counter_message *request,
       u8 record[SEALED_RECORD_BYTES])
 {
-	enum sealed_anchor_status status = SEALED_ANCHOR_OK;
+	enum sealed_anchor_status status;
 	struct sealed_record stored;
 
-	if (store->load(store, request->uuid, &stored))
-		return SEALED_ANCHOR_UNAVAILABLE;
-	if (request->preamble.call == SEALED_COUNTER_SWAP)
-		status = swap(store, request, &stored);
-	/* The guest reads this reply, and a direct volume's key is in clear. */
-	if (stored.route != SEALED_ROUTE_ENCLAVE)
-		sealed_wipe(stored.key, sizeof(stored.key));
-	if (!status && stored.number)
-		sealed_record_encode(&stored, record);
+	if (request->preamble.call == SEALED_COUNTER_LOAD)
+		return load(store, request->uuid, &stored, record);
+	status = swap(store, request);
+	if (!status)
+		memcpy(record, request->record, SEALED_RECORD_BYTES);
 	return status;
 }
 

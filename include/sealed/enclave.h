@@ -136,8 +136,8 @@ struct sealed_counter_message {
 	u8 challenge[SEALED_CHALLENGE_BYTES];
 	/* What to store; in a reply, what is stored. Zeros for no record. */
 	u8 record[SEALED_COUNTER_RECORD_BYTES];
-	/* For a swap, the seal of the record that it replaces. */
-	u8 replaces[32];
+	/* For a swap, the SHA-256 of the record that it replaces. */
+	u8 replaces[SEALED_DIGEST_BYTES];
 	u8 mac[SEALED_DIGEST_BYTES];
 };
 

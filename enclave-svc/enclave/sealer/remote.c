@@ -63,6 +63,7 @@ static enum sealer_outcome fetch(struct sealer_remote *remote, const u8 *uuid,
 	if (reply.preamble.status)
 		return SEALER_COUNTER_UNAVAILABLE;
 
+	memcpy(remote->loaded, reply.record, sizeof(remote->loaded));
 	memset(record, 0, sizeof(*record));
 	if (sealed_is_zero(reply.record, sizeof(reply.record)))
 		return SEALER_OK;
@@ -79,19 +80,19 @@ static int load(struct sealed_store *store, const u8 uuid[SEALED_UUID_BYTES],
 {
 	struct sealer_remote *remote =
 		container_of(store, struct sealer_remote, store);
-	u8 hint[SEALED_RECORD_BYTES];
 
 	remote->is_guessing = false;
 	if (remote->may_guess) {
 		remote->may_guess = false;
-		esgx_copy_in(hint, remote->mailbox->hint, sizeof(hint));
-		remote->is_guessing = !sealer_unseal(uuid, hint, record);
+		esgx_copy_in(remote->loaded, remote->mailbox->hint,
+			     sizeof(remote->loaded));
+		remote->is_guessing =
+			!sealer_unseal(uuid, remote->loaded, record);
 	}
 	return remote->is_guessing ? 0 :
 				     fail(remote, fetch(remote, uuid, record));
 }
 
-/* The handler leaves in @record the seal of the one that it loaded. */
 static int swap(struct sealed_store *store, const u8 uuid[SEALED_UUID_BYTES],
 		const struct sealed_record *record)
 {
@@ -100,7 +101,9 @@ static int swap(struct sealed_store *store, const u8 uuid[SEALED_UUID_BYTES],
 	struct sealed_counter_message request = {}, reply;
 	enum sealer_outcome outcome;
 
-	memcpy(request.replaces, record->seal, sizeof(request.replaces));
+	if (sealed_sha256(remote->loaded, sizeof(remote->loaded),
+			  request.replaces))
+		return fail(remote, SEALER_FAILED);
 	outcome = sealer_seal(uuid, record, request.record);
 	if (!outcome)
 		outcome = exchange(remote, SEALED_COUNTER_SWAP, uuid, &request,

@@ -21,6 +21,8 @@ struct sealer_remote {
 	 * answer may rest on it: it is authentic, but may be old.
 	 */
 	bool is_guessing;
+	/* The record last loaded, still sealed. */
+	u8 loaded[SEALED_RECORD_BYTES];
 	/* Why a load or swap failed. */
 	enum sealer_outcome failure;
 };

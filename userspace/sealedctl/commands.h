@@ -9,7 +9,7 @@
 #define COMMANDS(X) \
 	X(format) X(provision) X(open) X(close) X(table) X(resize) \
 	X(status) X(dump) X(verify) X(scrub) \
-	X(commit) X(atomic) X(backup) \
+	X(commit) X(atomic) X(backup) X(quote) X(check_quote) \
 	X(export) X(import) X(clone) X(restore) X(retire) \
 	X(add_key) X(change_key) X(remove_key) X(repair)
 /* clang-format on */

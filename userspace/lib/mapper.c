@@ -216,8 +216,10 @@ int sealed_mapping_query(const char *name, struct sealed_mapping *mapping)
 				    .result = mapping });
 	if (error || !*sealed_field(mapping->status, "uuid"))
 		return error;
-	error = run(&(struct call){ DM_DEVICE_TABLE, name, .read = read_table, .result = &mapping->table }) ?:
-			run(&(struct call){ DM_DEVICE_DEPS, name,
+	error = run(&(struct call){ DM_DEVICE_TABLE, name, .read = read_table,
+				    .result = &mapping->table });
+	if (!error)
+		error = run(&(struct call){ DM_DEVICE_DEPS, name,
 					    .read = read_disk,
 					    .result = &mapping->disk });
 	if (error)
@@ -231,8 +233,12 @@ int sealed_mapping_query(const char *name, struct sealed_mapping *mapping)
 static int activate(const char *name, const struct sealed_table *table,
 		    bool read_only)
 {
-	return run(&(struct call){ DM_DEVICE_RELOAD, name, .table = table, .read_only = read_only }) ?:
-		       run(&(struct call){ DM_DEVICE_RESUME, .name = name });
+	int error = run(&(struct call){ DM_DEVICE_RELOAD, name, .table = table,
+					.read_only = read_only });
+
+	if (!error)
+		error = run(&(struct call){ DM_DEVICE_RESUME, .name = name });
+	return error;
 }
 
 int sealed_mapping_create(const char *name, const u8 uuid[SEALED_UUID_BYTES],

@@ -20,8 +20,8 @@ static int spawn(char **argv, bool keep_off_stdout, const sigset_t *mask,
 	if (keep_off_stdout)
 		error = posix_spawn_file_actions_adddup2(
 			&actions, STDERR_FILENO, STDOUT_FILENO);
-	error = error ?:
-			posix_spawnp(child, argv[0], &actions, &attributes,
+	if (!error)
+		error = posix_spawnp(child, argv[0], &actions, &attributes,
 				     argv, environ);
 	posix_spawnattr_destroy(&attributes);
 	posix_spawn_file_actions_destroy(&actions);

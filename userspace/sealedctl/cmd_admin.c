@@ -141,15 +141,25 @@ static int run_restore(struct job *job)
 		return fail(
 			EXIT_USAGE,
 			"restore needs either --expect with the backup's evidence, or --accept-unanchored to take whichever state the host has left on the disk");
-	code = require(job, dry_run ? 0 : O(ADMIN_KEY))			    ?:
-		       (given(job, O(ADMIN_KEY)) ? read_authority(job) : 0) ?:
-		       device_load(device, dry_run ? ACCESS_READ : ACCESS_WRITE) ?:
-		       device_unlock(job) ?:
-		       anchor_describe(job, device->unlocked.header.anchor_key, &admin) ?:
-		       anchor_ask(job, &admin, &state, &known) ?:
-		       choose_state(job, &state)	       ?:
-		       device_anchor_key(device, key)	       ?:
-		       replace(job, &admin, key, &state);
+	code = require(job, dry_run ? 0 : O(ADMIN_KEY));
+	if (!code && given(job, O(ADMIN_KEY)))
+		code = read_authority(job);
+	if (!code)
+		code = device_load(device,
+				   dry_run ? ACCESS_READ : ACCESS_WRITE);
+	if (!code)
+		code = device_unlock(job);
+	if (!code)
+		code = anchor_describe(job, device->unlocked.header.anchor_key,
+				       &admin);
+	if (!code)
+		code = anchor_ask(job, &admin, &state, &known);
+	if (!code)
+		code = choose_state(job, &state);
+	if (!code)
+		code = device_anchor_key(device, key);
+	if (!code)
+		code = replace(job, &admin, key, &state);
 	sealed_wipe(key, sizeof(key));
 	return code || dry_run ? code : pin_anchor(device, &admin);
 }

@@ -39,8 +39,8 @@ static int copy_data(struct job *job)
 
 	if (error && !copier.error)
 		return fail_survey(&copier.survey, error);
-	error = error ?:
-			sealed_volume_commit(job->target.volume,
+	if (!error)
+		error = sealed_volume_commit(job->target.volume,
 					     SEALED_REASON_COMMAND, 0);
 	return error ? fail_errno(error, "%s", job->target.path) : 0;
 }
@@ -53,8 +53,9 @@ static int fill(struct job *job, struct creation *creation)
 
 	if (code)
 		return code;
-	error = sealed_standin_link(&standin, &target->link) ?:
-			device_engine(target, &(struct sealed_config){ 0 });
+	error = sealed_standin_link(&standin, &target->link);
+	if (!error)
+		error = device_engine(target, &(struct sealed_config){ 0 });
 	code = error ? fail_errno(error, "%s", target->path) : copy_data(job);
 	device_stop(target);
 	/* An empty source made no commit, and so no label of the new epoch. */
@@ -124,24 +125,34 @@ static int make_copy(struct job *job, struct creation *creation)
 	}
 	if (!found || creation->is_enrolled)
 		code = create_check(creation);
-	return code ?:
-		       confirm(job, "This destroys all data on %s.", job->file) ?:
-		       create_begin(creation) ?:
-		       fill(job, creation)    ?:
-		       create_seal(creation)  ?:
-						create_enroll(creation);
+	if (!code)
+		code = confirm(job, "This destroys all data on %s.", job->file);
+	if (!code)
+		code = create_begin(creation);
+	if (!code)
+		code = fill(job, creation);
+	if (!code)
+		code = create_seal(creation);
+	if (!code)
+		code = create_enroll(creation);
+	return code;
 }
 
 static int run_clone(struct job *job)
 {
 	struct creation creation = { .job = job, .device = &job->target };
-	int code = require(job, given(job, O(NEW_ANCHOR)) ? 0 : O(ANCHOR)) ?:
-			   device_open(job, ACCESS_READ, NULL)		   ?:
-			   describe_copy(job, &creation)		   ?:
-			   load_target(job, &creation)			   ?:
-			   create_ask(&creation)			   ?:
-			   make_copy(job, &creation);
+	int code = require(job, given(job, O(NEW_ANCHOR)) ? 0 : O(ANCHOR));
 
+	if (!code)
+		code = device_open(job, ACCESS_READ, NULL);
+	if (!code)
+		code = describe_copy(job, &creation);
+	if (!code)
+		code = load_target(job, &creation);
+	if (!code)
+		code = create_ask(&creation);
+	if (!code)
+		code = make_copy(job, &creation);
 	if (code)
 		return code;
 	put_uuid(job->report, creation.admin.uuid);

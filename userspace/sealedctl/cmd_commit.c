@@ -122,9 +122,10 @@ static int hold(const struct job *job, struct sealed_evidence *evidence)
 	char reply[SEALED_MAPPER_TEXT_BYTES];
 	u8 value[SEALED_REGISTER_BYTES];
 	struct sealed_mapping mapping;
-	int disk, code = mapping_find(job, &mapping) ?:
-				 sync_and_send(job, SEALED_MSG_HOLD, reply);
+	int disk, code = mapping_find(job, &mapping);
 
+	if (!code)
+		code = sync_and_send(job, SEALED_MSG_HOLD, reply);
 	if (code)
 		return code;
 	if (!take_hex(reply, "register", value, sizeof(value)) ||

@@ -88,10 +88,11 @@ static int run_dump(struct job *job)
 	bool has_key = given(job, O(KEY_FILE));
 	struct device *device = &job->device;
 	struct sealed_header *header = &device->unlocked.header;
-	int code = device_load(device, ACCESS_PEEK) ?:
-			   (has_key ? device_unlock(job) :
-				      device_identify(job, header));
+	int code = device_load(device, ACCESS_PEEK);
 
+	if (!code)
+		code = has_key ? device_unlock(job) :
+				 device_identify(job, header);
 	if (code)
 		return code;
 	if (given(job, O(UDEV))) {

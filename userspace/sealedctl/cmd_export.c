@@ -61,8 +61,8 @@ static int write_blocks(struct sealed_sink *sink, u64 block, u64 count,
 		error = fill_with_zeros(output, offset);
 		output->end = offset + size;
 	}
-	error = error ?:
-			sealed_write_fully(output->fd, data, size,
+	if (!error)
+		error = sealed_write_fully(output->fd, data, size,
 					   is_stream ? SEALED_STREAM :
 						       (s64)offset);
 	if (error)
@@ -225,10 +225,12 @@ static int run_export(struct job *job)
 		.kind = OUTPUT_STREAM,
 		.fd = -1,
 	};
-	int code = device_open(job, ACCESS_READ, NULL) ?:
-			   open_output(job, &output)   ?:
-							 export_to(job, &output);
+	int code = device_open(job, ACCESS_READ, NULL);
 
+	if (!code)
+		code = open_output(job, &output);
+	if (!code)
+		code = export_to(job, &output);
 	if (output.fd >= 0 && *output.draft)
 		unlink(output.draft);
 	if (output.fd >= 0)

@@ -6,6 +6,8 @@
 
 static int prepare(struct job *job, struct creation *creation)
 {
+	int code;
+
 	*creation = (struct creation){
 		.job = job,
 		.device = &job->device,
@@ -14,10 +16,14 @@ static int prepare(struct job *job, struct creation *creation)
 	};
 	if (!given(job, O(UUID)))
 		uuid_generate_random(job->uuid);
-	return require(job, O(ANCHOR) | O(ANCHOR_PUBKEY))	    ?:
-		       anchor_describe(job, NULL, &creation->admin) ?:
-		       device_load(&job->device, ACCESS_WRITE)	    ?:
-		       create_ask(creation);
+	code = require(job, O(ANCHOR) | O(ANCHOR_PUBKEY));
+	if (!code)
+		code = anchor_describe(job, NULL, &creation->admin);
+	if (!code)
+		code = device_load(&job->device, ACCESS_WRITE);
+	if (!code)
+		code = create_ask(creation);
+	return code;
 }
 
 static int format(struct job *job, struct creation *creation, bool asks)
@@ -28,9 +34,11 @@ static int format(struct job *job, struct creation *creation, bool asks)
 	int code = 0;
 
 	if (sealed_header_is_unfinished(copies) &&
-	    (any_id || sealed_header_names(copies, job->uuid)))
-		code = read_secret(job, true) ?:
-			       create_find_unfinished(&earlier, any_id, &found);
+	    (any_id || sealed_header_names(copies, job->uuid))) {
+		code = read_secret(job, true);
+		if (!code)
+			code = create_find_unfinished(&earlier, any_id, &found);
+	}
 	if (code)
 		return code;
 	/* One with data in it is a clone's to finish. */
@@ -44,11 +52,15 @@ static int format(struct job *job, struct creation *creation, bool asks)
 	if (!code && asks)
 		code = confirm(job, "This destroys all data on %s.",
 			       job->device.path);
-	return code			      ?:
-		       read_secret(job, true) ?:
-		       create_begin(creation) ?:
-		       create_seal(creation)  ?:
-						create_enroll(creation);
+	if (!code)
+		code = read_secret(job, true);
+	if (!code)
+		code = create_begin(creation);
+	if (!code)
+		code = create_seal(creation);
+	if (!code)
+		code = create_enroll(creation);
+	return code;
 }
 
 static void report_sizes(struct job *job, const struct creation *creation)
@@ -73,11 +85,12 @@ static int run_format(struct job *job)
 				     .sizing = job->sizing };
 	int code;
 
-	if (given(job, O(DRY_RUN)))
-		code = device_load(&job->device, ACCESS_PEEK) ?:
-			       create_plan(&creation);
-	else
+	if (given(job, O(DRY_RUN))) {
+		code = device_load(&job->device, ACCESS_PEEK);
+		code = code ?: create_plan(&creation);
+	} else {
 		code = prepare(job, &creation) ?: format(job, &creation, true);
+	}
 	if (code)
 		return code;
 	if (!given(job, O(DRY_RUN)))
@@ -155,10 +168,13 @@ static int run_provision(struct job *job)
 
 	if (code || is_ready)
 		return code;
-	code = format_if_new(job)			?:
-		       device_start(job, &least_limits) ?:
-		       mapping_create(job)		?:
-		       mapping_find(job, &mapping);
+	code = format_if_new(job);
+	if (!code)
+		code = device_start(job, &least_limits);
+	if (!code)
+		code = mapping_create(job);
+	if (!code)
+		code = mapping_find(job, &mapping);
 	/* The anchored label knows, whatever the filesystem looks like. */
 	if (code || sealed_field_number(mapping.status, "written"))
 		return code;

@@ -140,9 +140,10 @@ static int check_contents(const struct job *job, struct input *input)
 
 	if (!error && !lseek(fd, 0, SEEK_END))
 		return fail(EXIT_USAGE, "%s is empty", job->file);
-	error = error					?:
-			sealed_header_load(fd, &copies) ?:
-			sealed_signature_find(fd, &found);
+	if (!error)
+		error = sealed_header_load(fd, &copies);
+	if (!error)
+		error = sealed_signature_find(fd, &found);
 	if (error)
 		return fail_errno(error, "%s", job->file);
 	if (given(job, O(FORCE)))
@@ -202,8 +203,8 @@ static int copy_and_commit(struct job *job, struct input *input)
 			EXIT_USAGE,
 			"the image has %llu bytes and not %llu, so nothing was committed",
 			input->offset, input->size);
-	error = error ?:
-			sealed_volume_commit(device->volume,
+	if (!error)
+		error = sealed_volume_commit(device->volume,
 					     SEALED_REASON_COMMAND, 0);
 	if (error)
 		return fail_errno(error, "%s", device->path);
@@ -232,12 +233,17 @@ static int run_import(struct job *job)
 	job->stdin_is_data = !strcmp(job->file, "-") ||
 			     !strcmp(job->file, "/dev/stdin");
 	/* All that can refuse comes before the open that fences other writers. */
-	code = open_input(job, &input)			    ?:
-		       device_open(job, ACCESS_WRITE, NULL) ?:
-		       check_unwritten(&job->device)	    ?:
-		       check_size(job, &input)		    ?:
-		       check_contents(job, &input)	    ?:
-		       copy_and_commit(job, &input);
+	code = open_input(job, &input);
+	if (!code)
+		code = device_open(job, ACCESS_WRITE, NULL);
+	if (!code)
+		code = check_unwritten(&job->device);
+	if (!code)
+		code = check_size(job, &input);
+	if (!code)
+		code = check_contents(job, &input);
+	if (!code)
+		code = copy_and_commit(job, &input);
 	if (input.fd >= 0)
 		close(input.fd);
 	if (input.head >= 0)

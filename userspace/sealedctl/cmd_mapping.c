@@ -19,8 +19,10 @@ static int run_open(struct job *job)
 			EXIT_USAGE,
 			"--expect needs --readonly; to write to an old image, restore or clone it");
 	/* The disk comes first, so that its faults are told without root too. */
-	code = device_open(job, read_only ? ACCESS_READ : ACCESS_WRITE, &least_limits) ?:
-		       mapping_claim(job, &mapping);
+	code = device_open(job, read_only ? ACCESS_READ : ACCESS_WRITE,
+			   &least_limits);
+	if (!code)
+		code = mapping_claim(job, &mapping);
 	if (code)
 		return code;
 	if (mapping.is_open)
@@ -42,8 +44,11 @@ const struct command open_command = {
 
 static int run_table(struct job *job)
 {
-	return device_open(job, ACCESS_PEEK, &least_limits) ?:
-		       mapping_print_table(job);
+	int code = device_open(job, ACCESS_PEEK, &least_limits);
+
+	if (!code)
+		code = mapping_print_table(job);
+	return code;
 }
 
 const struct command table_command = {
@@ -102,10 +107,10 @@ static int run_close(struct job *job)
 	if (error)
 		return fail_mapping(job, error);
 	if (mapping.is_open)
-		code = mapping_find(job, &mapping) ?:
-						     (given(job, O(ABANDON)) ?
-							      abandon(job) :
-							      commit_for_close(job, &mapping));
+		code = mapping_find(job, &mapping);
+	if (mapping.is_open && !code)
+		code = given(job, O(ABANDON)) ? abandon(job) :
+						commit_for_close(job, &mapping);
 	if (code)
 		return code;
 	error = sealed_mapping_remove(job->name);

@@ -141,6 +141,7 @@ static int draw_header(const struct creation *creation)
 	struct sealed_header *header = &unlocked->header;
 	const struct job *job = creation->job;
 	struct sealed_kdf kdf;
+	int error;
 
 	*unlocked = (struct sealed_unlocked){ 0 };
 	header->version = SEALED_FORMAT_VERSION;
@@ -152,11 +153,13 @@ static int draw_header(const struct creation *creation)
 	snprintf(header->name, sizeof(header->name), "%s",
 		 job->text[OPTION_LABEL] ?: "");
 	choose_kdf(job, creation->secret, &kdf);
-	return sealed_random(unlocked->key, sizeof(unlocked->key)) ?:
-		       sealed_slot_seal(
-			       header->slots[job->number[OPTION_KEY_SLOT]],
-			       header->uuid, &kdf, &creation->secret->value,
-			       unlocked->key);
+	error = sealed_random(unlocked->key, sizeof(unlocked->key));
+	if (!error)
+		error = sealed_slot_seal(
+			header->slots[job->number[OPTION_KEY_SLOT]],
+			header->uuid, &kdf, &creation->secret->value,
+			unlocked->key);
+	return error;
 }
 
 int create_begin(struct creation *creation)
@@ -172,10 +175,13 @@ int create_begin(struct creation *creation)
 	sealed_wipe(token, sizeof(token));
 	if (code)
 		return code;
-	error = draw_header(creation)		   ?:
-			sealed_signatures_wipe(fd) ?:
-			sealed_header_erase(fd)	   ?:
-			sealed_volume_format(device->disk, &unlocked->header,
+	error = draw_header(creation);
+	if (!error)
+		error = sealed_signatures_wipe(fd);
+	if (!error)
+		error = sealed_header_erase(fd);
+	if (!error)
+		error = sealed_volume_format(device->disk, &unlocked->header,
 					     unlocked->key, &creation->sizing,
 					     &label);
 	if (error)

@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /* The steps from a path to an open volume. */
 #include "sealedctl.h"
-#include "userspace/lib/file.h"
 #include "userspace/platform/disk.h"
 #include "userspace/platform/socket.h"
 
@@ -19,7 +18,6 @@ int device_load(struct device *device, enum access access)
 
 	if (error)
 		return fail_disk(error, device->path);
-	sealed_forget_cached(sealed_disk_fd(device->disk));
 	error = sealed_header_load(sealed_disk_fd(device->disk),
 				   &device->copies);
 	return error ? fail_disk(error, device->path) : 0;
@@ -227,10 +225,16 @@ int device_start(struct job *job, const struct sealed_limits *limits)
 int device_open(struct job *job, enum access access,
 		const struct sealed_limits *limits)
 {
-	return require(job, given(job, O(EXPECT)) ? 0 : O(UUID) | O(ANCHOR)) ?:
-		       device_load(&job->device, access)		     ?:
-		       device_unlock(job)				     ?:
-		       device_start(job, limits);
+	int code =
+		require(job, given(job, O(EXPECT)) ? 0 : O(UUID) | O(ANCHOR));
+
+	if (!code)
+		code = device_load(&job->device, access);
+	if (!code)
+		code = device_unlock(job);
+	if (!code)
+		code = device_start(job, limits);
+	return code;
 }
 
 void device_stop(struct device *device)

@@ -122,17 +122,23 @@ static int prepare(struct job *job, const char **words, char **argv)
 {
 	const struct command *command = job->command;
 	u64 foreign = job->given & ~(command->options | COMMON_OPTIONS);
+	int code;
 
 	if (foreign)
 		return fail(EXIT_USAGE,
 			    "%s does not take --%s; see sealedctl %s --help",
 			    command->name, option_name(__ffs64(foreign)),
 			    command->name);
-	return bind_child(job, words, argv)	 ?:
-		       bind_operands(job, words) ?:
-		       consult_sealedtab(job)	 ?:
-		       look_up_evidence(job)	 ?:
-		       require(job, command->required);
+	code = bind_child(job, words, argv);
+	if (!code)
+		code = bind_operands(job, words);
+	if (!code)
+		code = consult_sealedtab(job);
+	if (!code)
+		code = look_up_evidence(job);
+	if (!code)
+		code = require(job, command->required);
+	return code;
 }
 
 static int dispatch(struct job *job, int argc, char **argv)

@@ -144,9 +144,12 @@ static int build_table(struct job *job, bool for_dmsetup,
 		return code;
 	table->sectors = volume_bytes(device) / SEALED_SECTOR_BYTES;
 	uuid_unparse_lower(job->uuid, id);
-	error = sealed_table_add_quoted(table, path) ?:
-			sealed_table_add_key(table, job->uuid, device->unlocked.key, for_dmsetup) ?:
-			sealed_table_add_quoted(table, id);
+	error = sealed_table_add_quoted(table, path);
+	if (!error)
+		error = sealed_table_add_key(table, job->uuid,
+					     device->unlocked.key, for_dmsetup);
+	if (!error)
+		error = sealed_table_add_quoted(table, id);
 	if (error)
 		return fail_errno(error, "loading the key into the keyring");
 	code = add_anchors(job, table);

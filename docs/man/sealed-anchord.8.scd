@@ -1,0 +1,103 @@
+sealed-anchord(8)
+
+# NAME
+
+sealed-anchord - keep the latest commit of each dm-sealed volume
+
+# SYNOPSIS
+
+*sealed-anchord* *--listen* _ADDRESS_... *--state* _DIR_ [_OPTION_]...
+
+# DESCRIPTION
+
+Every flush of a sealed volume waits until *sealed-anchord* has stored its
+commit, and a disk that is older than the stored commit does not open. Run it
+where the volumes' host cannot put its state back: on another machine.
+
+It stays in the foreground, logs to standard error, and needs neither root nor a
+configuration file. It listens only once its store works. SIGTERM and SIGINT
+end it; killing it loses nothing.
+
+# OPTIONS
+
+*--listen* _ADDRESS_
+	Serve on *unix:*_PATH_, *tcp:*_HOST_*:*_PORT_ (IPv6 in brackets) or
+	*vsock:*_CID_*:*_PORT_ (_CID_ may be *any*). Up to 16 may be given.
+
+*--state* _DIR_
+	Keep keys and records here. The first start makes the folder and its
+	keys. Each daemon needs its own.
+
+*--store* *sqlite*|*tpm2*[*:*_TCTI_]|*etcd:*_URL_[*,*_URL_]...
+	*sqlite*, the default, trusts the state disk. *tpm2* refuses an older
+	copy of _DIR_; _TCTI_ defaults to *device:/dev/tpmrm0*. *etcd* takes up
+	to 9 endpoints, and lets several daemons share the volumes. A folder
+	keeps the kind of store that it began with.
+
+*--enroll-token* _FILE_
+	Enroll a volume only for a client that has the same text: 16 to 4095
+	bytes, not counting white space at either end. Make it random.
+
+*--metrics* _ADDRESS_
+	Serve Prometheus metrics at */metrics*, over HTTP with no authentication.
+
+*--max-connections* _N_
+	Keep at most _N_ connections (4096). An open volume uses one. At the
+	limit, the oldest that has sent no request is closed, or else the new one.
+
+*--idle-timeout* _SECONDS_
+	Close a connection that is idle for so long (300). Volumes reconnect.
+
+*--max-volumes* _N_
+	Refuse a new volume once there are _N_, retired ones included (1000000).
+
+*--allow-development-platform*
+	Provision a monitor on SVM, whose report proves nothing about its host.
+	See *sealed-enclaved*(8).
+
+*--etcd-prefix* _PREFIX_
+	Begin every etcd key with this (*/dm-sealed/*).
+
+*--etcd-cacert* _FILE_
+	Verify etcd with this authority, in place of the system's.
+
+*--etcd-cert* _FILE_, *--etcd-key* _FILE_
+	Show etcd this client certificate. Both files are PEM.
+
+*--help*, *--version*
+	Print that and exit.
+
+# FILES
+
+In _DIR_:
+
+*anchor.key*, *anchor.pub*
+	The anchor's identity. *sealedctl format* pins the public half.
+
+*admin.key*, *admin.pub*
+	The authority to restore and retire. The daemon needs only the public
+	half, so *admin.key* can be moved somewhere safer.
+
+*enclave.pub*, *enclave.trust*
+	For volumes that go through *sealed-enclaved*(8).
+
+*anchor.db*, *tpm2.db*, *store*
+	The records and audit log of the SQLite or TPM store, and which it is.
+
+*control.sock*
+	For *sealed-anchorctl*(8).
+
+# EXIT STATUS
+
+0 after SIGTERM or SIGINT, and 1 if it cannot start. A store that fails later
+does not end it: requests are told to try again.
+
+# EXAMPLE
+
+```
+sealed-anchord --listen tcp:192.0.2.1:7400 --state /var/lib/sealed-anchord
+```
+
+# SEE ALSO
+
+*sealed-anchorctl*(8), *sealedctl*(8), *sealed-enclaved*(8)

@@ -38,6 +38,12 @@ u32 svm_apic_id(void)
 	return svm_apic_read(APIC_ID) >> APIC_ID_SHIFT;
 }
 
+void svm_apic_recheck(void)
+{
+	svm_apic_write(APIC_SPURIOUS_VECTOR,
+		       svm_apic_read(APIC_SPURIOUS_VECTOR));
+}
+
 static void await_delivery(void)
 {
 	while (svm_apic_read(APIC_COMMAND) & ICR_BUSY)

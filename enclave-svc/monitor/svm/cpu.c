@@ -2,6 +2,10 @@
 /*
  * Every CPU runs under the monitor from before the guest's first instruction.
  * They get each other's attention with NMIs, which a guest cannot mask.
+ *
+ * At each exit QEMU 7.2 updates a CPU's pending interrupts without its lock, and
+ * loses any that arrives in that instant. So interrupts are raised again after
+ * an exit, and an NMI that goes unanswered is repeated.
  */
 #include "sealed/crypto.h"
 #include "svm.h"
@@ -10,6 +14,7 @@
 #define INIT_DELAY_US 10000
 #define STARTUP_DELAY_US 200
 #define STARTUP_PATIENCE_US 60000000
+#define KICK_PATIENCE_US 10000
 #define GATE_INTERRUPT 0x8e00
 
 struct gate {
@@ -106,14 +111,17 @@ void svm_cpus_start(void)
 /* At most one is in flight, so that the rest can be told to be the guest's. */
 void svm_kick(struct svm_cpu *cpu)
 {
-	if (!__atomic_exchange_n(&cpu->kicked, true, __ATOMIC_SEQ_CST))
+	u64 last = svm_load(cpu->kicked_at_us), now = svm_time_us();
+
+	if ((!last || now > last + KICK_PATIENCE_US) &&
+	    svm_replace(cpu->kicked_at_us, last, now))
 		svm_apic_send(cpu->apic_id, ICR_ASSERT | DELIVER_NMI);
 }
 
 void svm_await_nmi(struct svm_cpu *cpu)
 {
 	svm_take_nmi();
-	if (!__atomic_exchange_n(&cpu->kicked, false, __ATOMIC_SEQ_CST))
+	if (!__atomic_exchange_n(&cpu->kicked_at_us, 0, __ATOMIC_SEQ_CST))
 		cpu->guest_nmi_pending = true;
 }
 
@@ -142,6 +150,7 @@ void svm_run(struct svm_cpu *cpu, struct vmcb *vmcb, u64 *registers)
 	registers[X86_RSP] = vmcb->rsp;
 	vmcb->injected_event = 0;
 
+	svm_apic_recheck();
 	if (vmcb->exit_code == EXIT_NMI)
 		svm_await_nmi(cpu);
 }

@@ -75,7 +75,7 @@ struct svm_cpu {
 	u64 flushed_generation;
 	u32 place;
 	u32 guest_state;
-	bool kicked;
+	u64 kicked_at_us; /* 0 once the NMI has been taken */
 
 	bool guest_nmi_pending;
 	u64 registers[X86_REGISTERS]; /* the guest's */
@@ -240,6 +240,8 @@ static inline void svm_apic_write(u32 offset, u32 value)
 }
 
 u32 svm_apic_id(void);
+/* Has the APIC raise whatever interrupt it holds again. */
+void svm_apic_recheck(void);
 void svm_apic_send(u32 apic_id, u32 command);
 bool svm_apic_owns(u64 address);
 void svm_apic_guest_write(struct svm_cpu *cpu, u64 address, u32 value);

@@ -13,4 +13,4 @@ SEALEDCTL_LIBS := $(LIBRARY_LIBS) -lpopt -ljson-c
 
 $(eval $(call program,$(BUILD)/bin/sealedctl,release,$(SEALEDCTL_SOURCES),\
 	$(SEALEDCTL_LIBS)))
-PROGRAMS += $(if $(ENGINE_SOURCES),$(BUILD)/bin/sealedctl)
+PROGRAMS += $(BUILD)/bin/sealedctl

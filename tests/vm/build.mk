@@ -11,7 +11,8 @@ KERNEL_SERIES := 6.1 6.12
 
 VM_PACKAGES := qemu-system-x86 busybox-static kmod socat xz-utils zstd \
 	binutils gcc-12 libelf1 dmsetup e2fsprogs fio redis-server redis-tools
-TEST_PACKAGES += $(VM_PACKAGES)
+DEMO_PACKAGES += $(VM_PACKAGES)
+TEST_PACKAGES += $(VM_PACKAGES) xfsprogs keyutils procps python3
 
 $(eval $(call program,$(BUILD)/tests/vm-relay,release,tests/vm/relay.c,-static))
 
@@ -24,12 +25,25 @@ $(BUILD)/vm/initrd-%: $(KERNELS_DIR)/%/release tests/vm/init.sh \
 	@mkdir -p $(@D)
 	@tests/vm/make-initrd.sh $(<D) $@
 
+$(KERNELS_DIR)/debug/release: tests/vm/debug-kernel.config
+	@packaging/make/need.sh bc bison flex libelf-dev
+	@tests/vm/build-debug-kernel.sh $(@D)
+
 VM_TARGETS := $(addprefix vm-,$(KERNEL_SERIES))
-.PHONY: $(VM_TARGETS)
-$(VM_TARGETS): vm-%: $(BUILD)/vm/initrd-% $(BUILD)/tests/vm-relay
+.PHONY: $(VM_TARGETS) vm-debug
+$(VM_TARGETS) vm-debug: vm-%: $(BUILD)/vm/initrd-% $(BUILD)/tests/vm-relay
 	@$(MAKE) module KDIR=$(abspath $(KERNELS_DIR))/$*/build \
 		KBUILD_FLAGS='KCFLAGS="-Werror -g0"'
 TEST_PROGRAMS += $(VM_TARGETS)
+
+vm-tools: $(BUILD)/bin/sealedctl $(BUILD)/bin/sealed-anchord
+
+.PHONY: vm-tools demo demo-programs
+demo-programs: vm-tools vm-6.12
+demo:
+	@packaging/make/need.sh $(sort $(BUILD_PACKAGES) $(DEMO_PACKAGES))
+	@$(MAKE) -j$(JOBS) demo-programs
+	@tests/vm/demo/demo.sh
 
 LINTS += sparse
 lint-sparse: $(KERNELS_DIR)/6.1/release

@@ -1,0 +1,12 @@
+# SPDX-License-Identifier: GPL-2.0-or-later
+
+$(eval $(call program,$(BUILD)/bench/engine-bench,release,\
+	$(wildcard bench/engine/*.c) $(ENGINE_SOURCES) $(COMMON_SOURCES) \
+	$(PROOF_SOURCES) userspace/lib/admin.c \
+	$(filter-out %/disk.c,$(PLATFORM_SOURCES)),-luuid $(CRYPTO_LIBS)))
+BENCH_PROGRAMS += $(BUILD)/bench/engine-bench
+
+BENCHES += engine
+.PHONY: bench-engine
+bench-engine: $(BUILD)/bench/engine-bench $(BUILD)/bin/sealed-anchord
+	@python3 -B -m bench.engine.report $(ENGINE_BENCH_FLAGS)

@@ -1,0 +1,90 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "ramdisk.h"
+
+#include <stdlib.h>
+#include <sys/mman.h>
+
+struct sealed_disk {
+	u8 *memory;
+	u64 blocks;
+};
+
+struct sealed_io {
+	struct sealed_disk *disk;
+};
+
+struct sealed_disk *ramdisk_create(u64 blocks)
+{
+	size_t bytes = blocks * SEALED_BLOCK_BYTES;
+	u8 *memory = mmap(NULL, bytes, PROT_READ | PROT_WRITE,
+			  MAP_PRIVATE | MAP_ANONYMOUS | MAP_POPULATE, -1, 0);
+	struct sealed_disk *disk;
+
+	if (memory == MAP_FAILED)
+		return NULL;
+	disk = malloc(sizeof(*disk));
+	if (disk)
+		*disk = (struct sealed_disk){ memory, blocks };
+	return disk;
+}
+
+u8 *ramdisk_block(struct sealed_disk *disk, u64 address)
+{
+	sealed_assert(address < disk->blocks);
+	return disk->memory + address * SEALED_BLOCK_BYTES;
+}
+
+u64 sealed_disk_blocks(struct sealed_disk *disk)
+{
+	return disk->blocks;
+}
+
+int sealed_disk_flush(struct sealed_disk *disk)
+{
+	return 0;
+}
+
+void sealed_disk_discard(struct sealed_disk *disk, u64 address, u64 count)
+{
+}
+
+struct sealed_io *sealed_io_create(struct sealed_disk *disk)
+{
+	struct sealed_io *io = malloc(sizeof(*io));
+
+	if (io)
+		io->disk = disk;
+	return io;
+}
+
+void sealed_io_destroy(struct sealed_io *io)
+{
+	free(io);
+}
+
+void sealed_io_read(struct sealed_io *io, u64 address, void *const *blocks,
+		    u32 count)
+{
+	for (u32 i = 0; i < count; i++)
+		memcpy(blocks[i], ramdisk_block(io->disk, address + i),
+		       SEALED_BLOCK_BYTES);
+}
+
+void sealed_io_write(struct sealed_io *io, u64 address, void *const *blocks,
+		     u32 count)
+{
+	for (u32 i = 0; i < count; i++)
+		memcpy(ramdisk_block(io->disk, address + i), blocks[i],
+		       SEALED_BLOCK_BYTES);
+}
+
+int sealed_io_wait(struct sealed_io *io)
+{
+	return 0;
+}
+
+void sealed_io_then(struct sealed_io *io, void (*done)(void *, int error),
+		    void *argument)
+{
+	done(argument, 0);
+}

@@ -1,0 +1,12 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* platform.h's disk in memory, so that a transfer costs one copy. */
+#ifndef BENCH_RAMDISK_H
+#define BENCH_RAMDISK_H
+
+#include "sealed/platform.h"
+
+/* Every page is touched beforehand. NULL for lack of memory. */
+struct sealed_disk *ramdisk_create(u64 blocks);
+u8 *ramdisk_block(struct sealed_disk *disk, u64 address);
+
+#endif

@@ -38,9 +38,25 @@ rm -rf "/new/usr/lib/modules/$RELEASE"
 ln -s "$KERNEL_DIR/modules" "/new/usr/lib/modules/$RELEASE"
 
 # The disks and the ports appear in the background.
-for device in $DEVICES; do
-	until [ -e "/new/dev/$device" ]; do
-		usleep 10000
+await_devices() {
+	for device in $DEVICES; do
+		until [ -e "/new/dev/$device" ]; do
+			usleep 10000
+		done
 	done
-done
+}
+await_devices
+
+# Disks are numbered in the order in which their probes happen to start.
+if ! cat /new/sys/class/nvme/*/serial 2>/dev/null | sort -c 2>/dev/null; then
+	cd /new/sys/bus/pci/drivers/nvme
+	set -- 0000:*
+	for address; do
+		echo "$address" >unbind
+	done
+	for address; do
+		echo "$address" >bind
+	done
+	await_devices
+fi
 exec switch_root /new /bin/busybox sh /run/shared/.job

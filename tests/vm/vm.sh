@@ -64,7 +64,6 @@ vm_disk() {
 }
 
 # The state is in $VM_DIR/anchor. The guest finds the keys in $SHARED.
-# shellcheck disable=SC2120 # the arguments are optional
 vm_anchor_start() {
 	sealed-anchord --listen "unix:$VM_ANCHOR_SOCKET" \
 		--state "$VM_DIR/anchor" "$@" >>"$VM_DIR/anchor.log" 2>&1 &

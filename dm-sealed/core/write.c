@@ -113,15 +113,15 @@ static int write_admitted(struct sealed_volume *volume,
 
 	volume->admission.writers--;
 	volume->admission.blocks -= request->count;
+	/* The cut waits for us, even if we fail; so may a batch, for our slots. */
+	if (volume->commit.cutting || first < volume->apply.frozen.staged)
+		sealed_cond_broadcast(volume->progress);
 	/* G1: the slots may hold plaintext, so they never become ready. */
 	if (error || volume->stop_error)
 		return sealed_stop_writing(volume, error);
 
 	accept_write(volume, request, first);
 	sealed_cond_broadcast(volume->room);
-	/* The cut waits for us; so may a batch, for our slots. */
-	if (volume->commit.cutting || first < volume->apply.frozen.staged)
-		sealed_cond_broadcast(volume->progress);
 	return 0;
 }
 

@@ -15,7 +15,7 @@
 #include "tests/enclave/client.h"
 
 #define TURNS 20
-#define CALLS_PER_TURN 50
+#define CALLS_PER_TURN 20
 #define SAMPLES (TURNS * CALLS_PER_TURN)
 #define BLOCK_BYTES 4096
 #define BLOCKS 8192

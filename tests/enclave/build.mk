@@ -66,4 +66,4 @@ SUITES += enclave
 suite-enclave: enclave-tests
 	@$(ENCLAVE_TESTS)/broker_test
 	@tests/enclave/run.sh
-	@tests/vm/demo/20-enclave.sh
+	@tests/vm/demo/30-enclave.sh

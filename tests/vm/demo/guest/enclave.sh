@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
 # shellcheck shell=bash
 #
-# enclave.sh work | recover LINES NONCE: the two boots of 20-enclave.sh.
+# enclave.sh work | recover LINES NONCE: the two boots of 30-enclave.sh.
 . tests/vm/guest.sh
 . tests/enclave/service.sh
 COUNTER=unix:/run/anchor.sock

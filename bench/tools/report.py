@@ -1,0 +1,131 @@
+# SPDX-License-Identifier: GPL-2.0-or-later
+"""Times sealedctl's bulk commands on a 1 TiB volume, beside native AES-GCM.
+
+The images are sparse files in memory, so that the disk is not what is measured.
+"""
+
+import argparse
+import dataclasses
+import os
+import subprocess
+import sys
+import tempfile
+import time
+import uuid
+from pathlib import Path
+
+MIB = 1 << 20
+BLOCK_BYTES = 4096
+DISK_BYTES = 1 << 40
+SPAN_BYTES = 900 << 30
+LEAST_RATIO = 0.5
+MOST_MEMORY_MIB = 256
+BIN = Path("build/bin").resolve()
+
+
+@dataclasses.dataclass(frozen=True)
+class Run:
+    seconds: float
+    cores: float
+    memory_mib: float
+
+
+def native_bytes_per_second() -> float:
+    """One core's rate on messages of one block."""
+    command = "openssl speed -mr -elapsed -seconds 1 -bytes 4096 -evp aes-256-gcm"
+    result = subprocess.run(command.split(), capture_output=True, text=True, check=True)
+    line = next(x for x in result.stdout.splitlines() if x.startswith("+F:"))
+    return float(line.rsplit(":", 1)[1])
+
+
+def sealedctl(*arguments: str) -> Run:
+    start = time.monotonic()
+    command = [str(BIN / "sealedctl"), "-q", "-d", "key", "--anchor", "unix:socket"]
+    child = subprocess.Popen([*command, *arguments], stdout=subprocess.DEVNULL)
+    _, status, usage = os.wait4(child.pid, 0)
+    seconds = time.monotonic() - start
+    child.returncode = os.waitstatus_to_exitcode(status)
+    if child.returncode:
+        sys.exit(f"sealedctl {arguments[0]} failed")
+    busy = usage.ru_utime + usage.ru_stime
+    return Run(seconds, busy / seconds, usage.ru_maxrss / 1024)
+
+
+def blank(name: str, size: int) -> None:
+    with open(name, "wb") as file:
+        file.truncate(size)
+
+
+def write_plain(data_bytes: int, piece_bytes: int) -> float:
+    """Spreads the data evenly over the volume, and returns how long that took."""
+    piece = os.urandom(piece_bytes)
+    count = data_bytes // piece_bytes
+    stride = SPAN_BYTES // count // BLOCK_BYTES * BLOCK_BYTES
+    start = time.monotonic()
+    with open("plain", "wb", buffering=0) as file:
+        for index in range(count):
+            os.pwrite(file.fileno(), piece, index * stride)
+    return time.monotonic() - start
+
+
+def measure(rounds: int) -> dict[str, Run]:
+    """The fastest round of each command, since noise only ever slows one."""
+    runs: dict[str, list[Run]] = {"verify": [], "export": [], "clone": []}
+    volume = ["--uuid", str(uuid.uuid4())]
+    blank("disk", DISK_BYTES)
+    sealedctl("format", "disk", "--anchor-pubkey", "anchor/anchor.pub", *volume)
+    imported = sealedctl("import", "plain", "disk", *volume)
+    os.unlink("plain")
+    for _ in range(rounds):
+        runs["verify"].append(sealedctl("verify", "disk", *volume))
+        runs["export"].append(sealedctl("export", "disk", "copy", *volume))
+        blank("copy", DISK_BYTES)
+        runs["clone"].append(sealedctl("clone", "disk", "copy", *volume))
+        os.unlink("copy")
+    best = {
+        name: min(tries, key=lambda run: run.seconds) for name, tries in runs.items()
+    }
+    return {"import": imported, **best}
+
+
+def report(title: str, data_bytes: int, piece_bytes: int, rounds: int) -> None:
+    native = native_bytes_per_second()
+    plain_rate = data_bytes / write_plain(data_bytes, piece_bytes)
+    print(f"\n{data_bytes // MIB} MiB {title}, on a 1 TiB volume")
+    print(f"native AES-256-GCM on one core: {native / MIB:.0f} MiB/s")
+    print(f"writing the plain file on one core: {plain_rate / MIB:.0f} MiB/s")
+    print(f"{'command':8}{'MiB/s':>8}{'of native':>11}{'cores':>7}{'peak MiB':>10}")
+    for name, run in measure(rounds).items():
+        rate = data_bytes / run.seconds
+        is_judged = piece_bytes > BLOCK_BYTES and name != "import"
+        slow = is_judged and rate < LEAST_RATIO * native
+        large = run.memory_mib >= MOST_MEMORY_MIB
+        print(
+            f"{name:8}{rate / MIB:8.0f}{rate / native:11.2f}{run.cores:7.1f}"
+            f"{run.memory_mib:10.0f}{'  misses its target' if slow or large else ''}"
+        )
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--mib", type=int, default=1024, help="how much data")
+    parser.add_argument("--rounds", type=int, default=3)
+    parser.add_argument("--folder", default="/dev/shm", help="needs twice --mib")
+    options = parser.parse_args()
+    daemon = [str(BIN / "sealed-anchord"), "--listen=unix:socket", "--state=anchor"]
+    with tempfile.TemporaryDirectory(dir=options.folder) as folder:
+        os.chdir(folder)
+        Path("key").write_bytes(os.urandom(32))
+        with subprocess.Popen(daemon, stderr=subprocess.DEVNULL) as anchor:
+            try:
+                while anchor.poll() is None and not Path("socket").exists():
+                    time.sleep(0.01)
+                size = options.mib * MIB
+                report("in pieces of 4 MiB", size, 4 * MIB, options.rounds)
+                report("in single blocks", size // 8, BLOCK_BYTES, 1)
+            finally:
+                anchor.terminate()
+
+
+if __name__ == "__main__":
+    main()

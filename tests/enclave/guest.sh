@@ -1,5 +1,6 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0-or-later
+# shellcheck disable=SC2317 # check calls the tests
 #
 # Runs in a guest under the monitor. The anchor runs here too, so that one boot
 # is enough to stop and start it.
@@ -13,9 +14,9 @@ NONCE=$2
 
 # start_anchord STATE [OPTION...]
 start_anchord() {
-	mkdir -p -m 700 "$1"
-	cp $TESTS/enclave.trust "$1"
-	sealed-anchord --listen $COUNTER --state "$@" >>/run/anchord.log 2>&1 &
+	install -d -m 700 "$1"
+	cp "$TESTS"/enclave.trust "$1"
+	sealed-anchord --listen "$COUNTER" --state "$@" >>/run/anchord.log 2>&1 &
 	echo $! >/run/anchord.pid
 	await_socket "${COUNTER#unix:}" $!
 }
@@ -28,7 +29,7 @@ says() {
 
 enclaved_once() {
 	timeout 120 sealed-enclaved --listen unix:/run/other.sock \
-		--anchor $COUNTER --images "$@"
+		--anchor "$COUNTER" --images "$@"
 }
 
 quote() {
@@ -41,42 +42,42 @@ example_forks() {
 
 needs_flag() {
 	start_anchord /run/anchor
-	says 2 --allow-development-platform enclaved_once $TESTS/v1
+	says 2 --allow-development-platform enclaved_once "$TESTS"/v1
 	# The direct route goes on.
-	says 9 'only sealed-enclaved gives quotes' quote $COUNTER
-	stop_daemon anchord $COUNTER
+	says 9 'only sealed-enclaved gives quotes' quote "$COUNTER"
+	stop_daemon anchord "$COUNTER"
 }
 
 waits_for_anchor() {
-	start_enclaved $COUNTER --images $TESTS/v1
-	exits 8 quote $ENCLAVE
+	start_enclaved "$COUNTER" --images "$TESTS"/v1
+	exits 8 quote "$ENCLAVE"
 	start_anchord /run/anchor --allow-development-platform
-	exits 10 quote $ENCLAVE
+	exits 10 quote "$ENCLAVE"
 }
 
 gives_quote() {
 	echo -n 0123456789abcdef0123456789abcdef >/run/key
 	truncate -s 256M /run/disk
 	sealedctl format /run/disk --key-file /run/key --uuid "$UUID" \
-		--anchor $ENCLAVE --anchor-pubkey /run/anchor/enclave.pub
-	quote $ENCLAVE >"$SHARED/quote"
+		--anchor "$ENCLAVE" --anchor-pubkey /run/anchor/enclave.pub
+	quote "$ENCLAVE" >"$SHARED/quote"
 	cp /run/anchor/{anchor,enclave}.pub "$SHARED"
 }
 
 names_refusals() {
-	says 2 'another signer' enclaved_once $TESTS/stranger
-	says 2 'debug enclave' enclaved_once $TESTS/debug
+	says 2 'another signer' enclaved_once "$TESTS"/stranger
+	says 2 'debug enclave' enclaved_once "$TESTS"/debug
 	says 1 platform.esgx enclaved_once /run/nowhere
 }
 
 another_anchor() {
-	stop_daemon anchord $COUNTER
+	stop_daemon anchord "$COUNTER"
 	start_anchord /run/another --allow-development-platform
-	says 2 'another anchor has provisioned' enclaved_once $TESTS/v1
-	exits 8 quote $ENCLAVE
-	stop_daemon anchord $COUNTER
+	says 2 'another anchor has provisioned' enclaved_once "$TESTS"/v1
+	exits 8 quote "$ENCLAVE"
+	stop_daemon anchord "$COUNTER"
 	start_anchord /run/anchor --allow-development-platform
-	quote $ENCLAVE
+	quote "$ENCLAVE"
 }
 
 is_protected() {

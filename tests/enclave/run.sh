@@ -9,14 +9,12 @@ UUID=7b1f0c52-33aa-4d0e-9c11-5e6f7a8b9c0d
 NONCE=00112233445566778899aabbccddeeff
 PREFIX=sealed-quote-v1:
 
-# verdict STATUS [OPTION...]: checks the quote on standard input.
+# verdict STATUS [OPTION...]: checks the quote on standard input, with $key and
+# $nonce if they are set.
 verdict() {
-	local expected=$1
-
-	shift
-	sealedctl check-quote --anchor-pubkey "$shared/enclave.pub" \
-		--nonce $NONCE "$@" >"$VM_DIR/verdict" 2>&1
-	[ $? = "$expected" ]
+	sealedctl check-quote --anchor-pubkey "$shared/${key:-enclave.pub}" \
+		--nonce "${nonce:-$NONCE}" "${@:2}" >"$VM_DIR/verdict" 2>&1
+	[ $? = "$1" ]
 }
 
 allowing() {
@@ -44,13 +42,13 @@ refuses_each_change() {
 
 refuses_by_cause() {
 	verdict 2 <<<"$quote" &&
-		allowing 6 --nonce "${NONCE}00" <<<"$quote" &&
+		nonce=${NONCE}00 allowing 6 <<<"$quote" &&
 		allowing 4 --uuid "${UUID/7/8}" <<<"$quote" &&
-		allowing 9 --anchor-pubkey "$shared/anchor.pub" <<<"$quote" &&
+		key=anchor.pub allowing 9 <<<"$quote" &&
 		allowing 11 <<<"${quote/v1:/v2:}" &&
 		allowing 1 <<<"${quote%??}" &&
 		allowing 1 </dev/null &&
-		allowing 1 --nonce 123 <<<"$quote"
+		nonce=123 allowing 1 <<<"$quote"
 }
 
 report() {
@@ -73,4 +71,4 @@ quote=$(cat "$shared/quote") || exit
 report "a quote checks on another machine, also as Windows saves it" accepts
 report "a quote with any byte changed does not" refuses_each_change
 report "check-quote has an exit code for each cause" refuses_by_cause
-exit $status
+[ $status = 0 ]

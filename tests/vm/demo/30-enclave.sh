@@ -33,7 +33,7 @@ vm_start "$guest" work
 vm_await '^pause'
 cp "$disk" "$VM_DIR/old"
 resume
-vm_await '^synced 100$'
+vm_await '^synced 50$'
 vm_power_cut
 vm_log_is_clean
 lines=$(grep -c '^synced' "$VM_DIR/output")

@@ -24,7 +24,7 @@ pause() {
 provision() {
 	[ "$(nproc)" = 2 ]
 	insmod "$MODULES/esgx.ko"
-	start_enclaved $COUNTER
+	start_enclaved "$COUNTER"
 	eventually grep provisioned /run/enclaved.log
 }
 
@@ -41,7 +41,7 @@ work() {
 		make_filesystem
 	pause
 	for ((line = 1; ; line++)); do
-		echo $line >>/mnt/ledger
+		echo "$line" >>/mnt/ledger
 		sync /mnt/ledger || exit
 		echo "synced $line"
 	done
@@ -60,8 +60,8 @@ flush_waits() {
 	local flush=$!
 
 	eventually has state=waiting
-	start_enclaved $COUNTER
-	wait $flush
+	start_enclaved "$COUNTER"
+	wait "$flush"
 	umount /mnt
 }
 
@@ -74,7 +74,7 @@ take_quote() {
 
 direct_route_is_refused() {
 	ANCHOR=$COUNTER
-	says route open_volume
+	exits 9 open_volume
 }
 
 recover() {
@@ -82,7 +82,7 @@ recover() {
 	step "the volume opens, and all $1 lines are there" lines_are_there "$1"
 	step "sealed-enclaved restarts: a flush waits, and then completes" flush_waits
 	step "the enclave signs a quote for the host's nonce" take_quote "$2"
-	step "the guest cannot go around the enclave" direct_route_is_refused
+	step "the volume does not open on the direct route" direct_route_is_refused
 	pause
 	step "the host puts back an old image of the disk: it is refused" \
 		exits 6 open_volume

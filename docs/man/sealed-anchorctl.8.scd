@@ -8,8 +8,7 @@ sealed-anchorctl - look into sealed-anchord, and issue grants
 
 *sealed-anchorctl* [*--state* _DIR_] [*--json*] *list*|*show* _UUID_|*log* [_UUID_]|*health*
 
-*sealed-anchorctl* [*--state* _DIR_] *grant* *restore*|*retire* _UUID_
-[*--admin-key* _FILE_] [*--epoch* _N_]
+*sealed-anchorctl* [*--state* _DIR_] *grant* *restore*|*retire* _UUID_ [*--admin-key* _FILE_] [*--epoch* _N_]
 
 # DESCRIPTION
 

@@ -179,12 +179,14 @@ int sealed_public_key_write(const char *path,
 	return write_pem(path, key, NULL);
 }
 
-int sealed_keypair_parse(const char *text, struct sealed_keypair *pair)
+__attribute__((nonnull)) int sealed_keypair_parse(const char *text,
+						  struct sealed_keypair *pair)
 {
 	return parse_pem(text, pair->public_key, pair->private_key);
 }
 
-int sealed_keypair_read(const char *path, struct sealed_keypair *pair)
+__attribute__((nonnull)) int sealed_keypair_read(const char *path,
+						 struct sealed_keypair *pair)
 {
 	return read_pem(path, pair->public_key, pair->private_key);
 }

@@ -69,9 +69,9 @@ int sealed_keypair_complete(struct sealed_keypair *pair)
 	return error;
 }
 
-int sealed_ecdh(const struct sealed_keypair *pair,
-		const u8 peer[SEALED_PUBLIC_KEY_BYTES],
-		u8 secret[SEALED_KEY_BYTES])
+__attribute__((nonnull)) int sealed_ecdh(const struct sealed_keypair *pair,
+					 const u8 peer[SEALED_PUBLIC_KEY_BYTES],
+					 u8 secret[SEALED_KEY_BYTES])
 {
 	EVP_PKEY *ours = sealed_key_import(pair->public_key, pair->private_key);
 	EVP_PKEY_CTX *context = ours ? EVP_PKEY_CTX_new(ours, NULL) : NULL;
@@ -122,8 +122,9 @@ static int signature_to_der(const u8 *signature, u8 *der)
 	return size;
 }
 
-int sealed_sign(const struct sealed_keypair *pair, const void *data,
-		size_t size, u8 signature[SEALED_SIGNATURE_BYTES])
+__attribute__((nonnull)) int sealed_sign(const struct sealed_keypair *pair,
+					 const void *data, size_t size,
+					 u8 signature[SEALED_SIGNATURE_BYTES])
 {
 	EVP_PKEY *key = sealed_key_import(pair->public_key, pair->private_key);
 	EVP_MD_CTX *context = EVP_MD_CTX_new();

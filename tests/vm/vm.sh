@@ -191,7 +191,7 @@ vm_await() {
 			vm_complain "the guest ended before it printed '$1'"
 			return
 		fi
-		sleep 0.05
+		sleep 0.1
 	done
 }
 

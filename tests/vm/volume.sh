@@ -115,10 +115,10 @@ holds() {
 
 # Requests of any kind but reads that $1, or else $DISK, has completed.
 disk_changes() {
-	local disk counts
+	local counts
 
-	disk=$(realpath "${1:-$DISK}")
-	read -ra counts <"/sys/class/block/${disk##*/}/stat"
+	read -ra counts <"$(stat -c /sys/dev/block/%Hr:%Lr/stat "${1:-$DISK}")" ||
+		return
 	echo $((counts[4] + counts[11]))
 }
 

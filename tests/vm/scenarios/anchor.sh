@@ -1,0 +1,112 @@
+# SPDX-License-Identifier: GPL-2.0-or-later
+# shellcheck shell=bash
+#
+# The transports, and an anchor that goes away. This one runs in the guest.
+
+# start_anchor ADDRESS...: all of them. /run/local.sock comes up last.
+start_anchor() {
+	rm -f /run/local.sock
+	spawn sealed-anchord --state /run/local "${@/#/--listen=}" \
+		--listen unix:/run/local.sock
+	anchor=$!
+	ANCHOR=unix:/run/local.sock ANCHOR_KEY=/run/local/anchor.pub
+	eventually test -S /run/local.sock -a -s "$ANCHOR_KEY"
+}
+
+stop_anchor() {
+	kill -KILL "$anchor"
+	wait "$anchor" || :
+}
+
+transports() {
+	local address block=0
+
+	modprobe vsock_loopback
+	start_anchor tcp:127.0.0.1:7000 'tcp:[::1]:7001' vsock:1:7002
+	format_volume
+	for address in tcp:127.0.0.1:7000 'tcp:[::1]:7001' vsock:1:7002 \
+		unix:/run/nobody.sock,tcp:127.0.0.1:7000; do
+		ANCHOR=$address open_volume
+		[[ $(dmsetup table vault) = *" $address" ]]
+		holds $block ''
+		put "$address" $((block++)) fsync
+		has state=ok
+		tell abandon
+		close_volume
+	done
+	open_volume
+	holds 2 vsock:1:7002
+}
+
+stops_and_returns() {
+	local writer events
+
+	start_anchor tcp:127.0.0.1:7000
+	ANCHOR=tcp:127.0.0.1:7000 new_volume
+	put old 0 fsync
+	events=$(dmsetup info -c --noheadings -o events vault)
+	stop_anchor
+	spawn put new 1 fsync
+	writer=$!
+	dmsetup wait vault "$events"
+	eventually has state=waiting
+	holds 0 old
+	put unflushed 2
+	says 'No route to host' tell commit wait:1
+	kill -0 $writer
+	start_anchor tcp:127.0.0.1:7000
+	wait $writer
+	eventually has state=ok
+	crash_volume
+	holds 1 new
+}
+
+# A flush that waits must not stand in the way of the cure.
+moves() {
+	local writer table
+
+	start_anchor tcp:127.0.0.1:7000
+	ANCHOR=tcp:127.0.0.1:7000 new_volume
+	table=$(dmsetup table vault)
+	stop_anchor
+	spawn put moved 0 fsync
+	writer=$!
+	eventually has state=waiting
+	eventually holds 0 moved
+	start_anchor
+	swap_table vault "${table/tcp:*/$ANCHOR}" --noflush
+	wait $writer
+	crash_volume
+	holds 0 moved
+}
+
+times_out() {
+	start_anchor
+	new_volume --anchor-timeout 1
+	put old 0 fsync
+	stop_anchor
+	fails put new 1 fsync
+	has state=read-only
+	holds 0 old
+	fails put newer 2
+}
+
+# Nothing but the heartbeat tells this volume of its rival.
+fenced() {
+	new_volume --anchor-heartbeat 1
+	put old 0 fsync
+	dd if="$DISK" of=/run/copy bs=1M iflag=direct conv=sparse
+	DISK=/run/copy on_disk restore --batch-mode --accept-unanchored \
+		--admin-key "$SHARED/admin.key"
+	rm /run/copy
+	eventually has state=fenced
+	fails get 0
+	fails put new 0 fsync
+}
+
+scenario "the anchor answers over TCP, IPv6, vsock and a second address" transports
+scenario "flushes wait for an anchor that stops, and go on when it returns" \
+	stops_and_returns
+scenario "a noflush reload takes waiting flushes to the anchor's new address" moves
+scenario "anchor_timeout turns the volume read-only" times_out
+scenario "R23: a fenced volume stops serving reads" fenced

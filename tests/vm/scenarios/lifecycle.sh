@@ -1,0 +1,150 @@
+# SPDX-License-Identifier: GPL-2.0-or-later
+# shellcheck shell=bash
+#
+# Device-mapper's operations under load, and a disk and a machine in trouble.
+
+start_load() {
+	local before
+
+	before=$(disk_changes "$VAULT")
+	spawn fio_verified "$@"
+	load=$!
+	eventually has_changed "$before"
+}
+
+has_changed() {
+	[ "$(disk_changes "$VAULT")" -gt $(($1 + 20)) ]
+}
+
+suspend_and_reload() {
+	local table changes
+
+	new_volume
+	mkfs.ext4 -q "$VAULT"
+	mount "$VAULT" /mnt
+	table=$(dmsetup table vault)
+	start_load /mnt/fio 8M --fsync=8
+	while :; do
+		dmsetup suspend vault
+		changes=$(disk_changes)
+		has uncommitted_bytes=0
+		[ "$(disk_changes)" = "$changes" ]
+		dmsetup resume vault
+		swap_table vault "$table 1 anchor_timeout:600" --noflush
+		swap_table vault "$table" --nolockfs
+		kill -0 $load 2>/dev/null || break
+	done
+	wait $load
+	has state=ok auth_failures=0
+	umount /mnt
+	e2fsck -fn "$VAULT"
+}
+
+reload_checks() {
+	local table sectors key uuid
+
+	new_volume
+	put kept 0
+	table=$(dmsetup table vault)
+	read -r _ sectors _ _ key uuid _ <<<"$table"
+	keyctl add user other "$(printf %032d 0)" @u
+	fails dmsetup reload vault --table "${table/"$key"/:32:user:other}"
+	logged "not the open volume's key"
+	fails dmsetup reload vault --table \
+		"0 $sectors sealed $MEDIUM_DISK $key $uuid $ANCHOR"
+	logged 'must keep the disk and the id'
+	fails dmsetup reload vault --table "$table 1 cache_mb:3"
+	logged 'cannot change cache_mb'
+
+	# The key is not needed again, and the line comes back as it went in.
+	table=${table/"$key"/':32:user:long\ gone'}
+	table+=',tcp:[::1]:7,vsock:1:7 3 allow_discards anchor_timeout:9 anchor_heartbeat:0'
+	swap_table vault "$table"
+	[ "$(dmsetup table vault)" = "$table" ]
+	holds 0 kept
+}
+
+remove_and_unload() {
+	new_volume
+	put kept 0 fsync
+	start_load "$VAULT" 8M --offset=1M --fsync=8 --time_based --runtime=600
+	fails rmmod dm-sealed
+	dmsetup remove --force vault || :
+	fails wait $load
+	[ ! -e "$VAULT" ] || close_volume
+	rmmod dm-sealed
+	load_sealed
+	open_volume
+	holds 0 kept
+	close_volume
+	on_disk verify
+}
+
+# flakey FEATURE...: the disk is down from now on.
+flakey() {
+	swap_table disk "0 131072 flakey $LARGE_DISK 0 0 600 $# $*" --nolockfs
+}
+
+failing_disk() {
+	modprobe dm-flakey
+	carve 64M
+	new_volume
+	put old 0 fsync
+	flakey error_writes
+	fails put new 0 fsync
+	swap_table disk "$(linear 64M)"
+	fails put new 0 fsync
+	fails has state=ok
+	close_volume
+	open_volume
+	holds 0 old
+
+	flakey
+	says 'Input/output error' get 0
+	swap_table disk "$(linear 64M)"
+	holds 0 old
+	has state=ok auth_failures=0
+}
+
+lying_disk() {
+	modprobe dm-flakey
+	carve 64M
+	new_volume
+	put old 0 fsync
+	flakey drop_writes
+	put new 0 fsync
+	close_volume
+	swap_table disk "$(linear 64M)"
+	exits 6 open_volume
+}
+
+short_of_memory() {
+	local available
+
+	carve 512M
+	new_volume
+	mkfs.ext4 -q -E lazy_journal_init "$VAULT"
+	mount "$VAULT" /mnt
+	mkdir -p /run/ballast
+	mount -t tmpfs -o size=100% ballast /run/ballast
+	trap 'umount /run/ballast' EXIT
+	available=$(awk '/^MemAvailable/ { print $2 }' /proc/meminfo)
+	fallocate -l $((available - 24 * 1024))K /run/ballast/file
+	# Let dirty pages fill what is left, so that reclaim has to wait for them.
+	sysctl -q vm.dirty_ratio=90 vm.dirty_background_ratio=80
+	dd of=/mnt/file bs=1M count=96 iflag=fullblock conv=fsync < <(yes pressure)
+	sysctl -q vm.dirty_ratio=20 vm.dirty_background_ratio=10
+	cmp -n 16M /mnt/file <(yes pressure)
+	grep -E '^pgsteal_kswapd [1-9]' /proc/vmstat
+	grep -x 'oom_kill 0' /proc/vmstat
+	has state=ok
+}
+
+scenario "suspend and reload under load lose nothing" suspend_and_reload
+scenario "a reload is held against the open volume" reload_checks
+scenario "remove --force and unloading under load leave a whole volume" \
+	remove_and_unload
+scenario "R4: after a failed write nothing commits, and the last commit stands" \
+	failing_disk
+scenario "G4: a disk that drops flushed writes is refused as a rollback" lying_disk
+scenario "writeback goes on in a guest that is short of memory" short_of_memory

@@ -1,0 +1,25 @@
+# SPDX-License-Identifier: GPL-2.0-or-later
+
+ESGX_BENCH := $(BUILD)/bench/esgx
+ESGX_BENCH_HEAPS_MIB := 1 64 128 256
+
+$(eval $(call enclave_program,$(ESGX_BENCH)/enclave.elf,bench/esgx/enclave.c \
+	$(ESGX_RUNTIME_SOURCES) $(BEARSSL_SOURCES),$(BEARSSL_LIBS)))
+$(eval $(call enclave_program,$(ESGX_BENCH)/user.elf,\
+	bench/esgx/user.c $(ESGX_USER_SOURCES)))
+$(foreach heap,$(ESGX_BENCH_HEAPS_MIB),$(eval $(call enclave_image,\
+	$(ESGX_BENCH)/$(heap).esgx,$(TEST_SIGNING_KEY),\
+	$(ESGX_BENCH)/enclave.elf $(ESGX_BENCH)/user.elf,\
+	--clone --heap-mb $(heap))))
+$(eval $(call program,$(ESGX_BENCH)/esgx,release,bench/esgx/main.c \
+	bench/esgx/table7.c tests/monitor-vm/raw.c $(ESGX_LOADER_SOURCES) \
+	$(BEARSSL_SOURCES),$(BEARSSL_LIBS) -lm))
+
+ESGX_BENCH_PROGRAMS := $(ESGX_BENCH)/esgx $(MONITOR) $(MONITOR_VM)/probe-6.12 \
+	$(ESGX_BENCH_HEAPS_MIB:%=$(ESGX_BENCH)/%.esgx) vm-6.12
+BENCH_PROGRAMS += $(ESGX_BENCH_PROGRAMS)
+
+BENCHES += esgx
+.PHONY: bench-esgx
+bench-esgx: $(ESGX_BENCH_PROGRAMS)
+	@bench/esgx/run.sh

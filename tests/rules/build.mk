@@ -1,0 +1,19 @@
+# SPDX-License-Identifier: GPL-2.0-or-later
+
+include tests/sim/sources.mk
+
+TEST_PACKAGES += python3
+RULES_SOURCES := $(wildcard tests/rules/*.c)
+RULES := $(BUILD)/tests/rules
+$(eval $(call program,$(RULES),asan,$(SIM_SOURCES) $(RULES_SOURCES),$(SIM_LIBS)))
+TEST_PROGRAMS += $(RULES)
+
+SUITES += rules
+suite-rules: $(RULES)
+	@$(RULES)
+	@tests/rules/mutate.py --check
+	@tests/rules/mutate.py --folder rules R6 R7
+
+SOAKS += rules
+soak-rules: $(RULES)
+	@tests/rules/mutate.py

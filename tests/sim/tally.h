@@ -1,0 +1,45 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* Counts the rare paths that the runs took, since a path not taken is untested. */
+#ifndef SIM_TALLY_H
+#define SIM_TALLY_H
+
+#include "host.h"
+
+#define SIM_MARKS(X)                                                 \
+	X(POWER_CUTS, "power cuts")                                  \
+	X(CUTS_IN_OPEN, "power cuts during open")                    \
+	X(REPLAYS, "opens that replayed records")                    \
+	X(DROPPED_WRITES, "opens that dropped uncommitted writes")   \
+	X(DROPPED_COMMITS, "opens that dropped an unanchored label") \
+	X(REFUSALS, "refused opens of a dishonest disk")             \
+	X(FAILED_ALLOCATIONS, "failed allocations")                  \
+	X(FAILED_CIPHERS, "failures of the cipher")                  \
+	X(DISK_ERRORS, "disk errors")                                \
+	X(MISHAPS, "lost, repeated or forged messages")              \
+	X(TAMPERINGS, "tampered blocks")                             \
+	X(RACES_WON, "second copies that fenced the first")          \
+	X(RACES_LOST, "second copies that were refused")             \
+	X(FORCED_COMMITS, "forced commits")                          \
+	X(KEY_CHANGES, "key changes")                                \
+	X(READ_ONLY, "volumes that turned read-only")                \
+	X(RESIZES, "resizes")                                        \
+	X(ATOMIC_COMMITS, "atomic commits")                          \
+	X(ATOMIC_ABORTS, "atomic aborts")                            \
+	X(HOLDS, "holds")                                            \
+	X(PAUSES, "pauses")                                          \
+	X(INTERRUPTS, "interrupts")                                  \
+	X(WALKS, "walks")                                            \
+	X(AUDITS, "audits of the space map")
+
+enum sim_mark {
+#define SIM_MARK_ENUM(name, text) SIM_MARK_##name,
+	SIM_MARKS(SIM_MARK_ENUM) SIM_MARK_COUNT
+};
+
+void sim_mark(enum sim_mark mark);
+/* Once for each activation, shortly before it ends. */
+void sim_tally(struct sim_mount *mount);
+/* Prints TAP. Returns false if @demand_all and some path was never taken. */
+bool sim_report_tally(bool demand_all);
+
+#endif

@@ -1,0 +1,247 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "workload.h"
+
+#include "dice.h"
+#include "tally.h"
+
+static void rest(void)
+{
+	sim_sleep(sim_below(200 * SIM_MS >> sim_below(12)));
+}
+
+static void pick_range(struct sim_workload *workload, u64 max_count, u64 *block,
+		       u64 *count)
+{
+	u64 size = sim_size(workload->mount->host);
+
+	if (workload->sequential)
+		*block = workload->cursor % size;
+	else if (workload->hot_blocks && !sim_chance(4))
+		*block = sim_below(min_t(u64, workload->hot_blocks, size));
+	else
+		*block = sim_below(size);
+	*count = sim_between(1, min_t(u64, max_count, size - *block));
+}
+
+static void make_call(struct sim_workload *workload)
+{
+	struct sim_mount *mount = workload->mount;
+	u64 most = BIT_ULL(mount->host->header.geometry.request_shift);
+	u32 versions[SEALED_MAX_REQUEST_BLOCKS];
+	u64 block, count;
+	int error;
+
+	if (sim_chance(workload->flush_odds)) {
+		sim_flush(mount);
+	} else if (sim_chance(workload->read_odds)) {
+		pick_range(workload, most, &block, &count);
+		sim_read(mount, block, count, sim_chance(2) ? versions : NULL);
+	} else if (sim_chance(workload->discard_odds)) {
+		pick_range(workload, sim_chance(8) ? U32_MAX : 8, &block,
+			   &count);
+		sim_discard(mount, block, count);
+	} else {
+		pick_range(workload, most, &block, &count);
+		workload->cursor = block + count;
+		error = sim_write(mount, block, count);
+		if (sim_chance(error == -ENOSPC ? 4 : workload->fua_odds))
+			sim_flush(mount);
+	}
+}
+
+static void end_fibre(struct sim_workload *workload)
+{
+	if (!--workload->running)
+		sim_wake(workload);
+}
+
+static void run_client(void *argument)
+{
+	struct sim_workload *workload = argument;
+
+	while (workload->calls_left) {
+		workload->calls_left--;
+		make_call(workload);
+		if (sim_chance(workload->rest_odds))
+			rest();
+	}
+	end_fibre(workload);
+}
+
+static u32 patience(void)
+{
+	return sim_chance(2) ? 0 : sim_between(1, 3000);
+}
+
+static void try_commit(struct sim_mount *mount)
+{
+	sim_commit(mount, patience());
+}
+
+static void try_resize(struct sim_mount *mount)
+{
+	struct sealed_disk *disk = mount->host->disk;
+	struct sealed_sizing sizing;
+
+	disk->blocks = sim_between(disk->blocks, disk->max_blocks);
+	sim_draw_sizing(&sizing);
+	if (sim_chance(4))
+		mount->guest.failing_allocation = sim_between(1, 6);
+	/* With patience it could return before the model knows the size. */
+	if (!sim_resize(mount, sim_chance(2) ? &sizing : NULL, 0))
+		sim_mark(SIM_MARK_RESIZES);
+}
+
+static void try_forbidden(struct sim_mount *mount)
+{
+	switch (sim_below(8)) {
+	case 0:
+		sim_commit(mount, 0);
+		break;
+	case 1:
+		sim_atomic_begin(mount, 0);
+		break;
+	case 2:
+		sim_hold(mount, 0);
+		break;
+	case 3:
+		sim_resize(mount, NULL, 0);
+		break;
+	default:
+		rest();
+	}
+}
+
+static void try_atomic(struct sim_mount *mount)
+{
+	if (sim_atomic_begin(mount, patience()))
+		return;
+	rest();
+	try_forbidden(mount);
+	if (sim_chance(8)) {
+		sim_stop(mount, SEALED_STATE_FAILED);
+		sim_mark(SIM_MARK_ATOMIC_ABORTS);
+	} else if (!sim_atomic_end(mount, patience())) {
+		sim_mark(SIM_MARK_ATOMIC_COMMITS);
+	}
+}
+
+static void try_hold(struct sim_mount *mount)
+{
+	if (sim_hold(mount, patience()))
+		return;
+	rest();
+	try_forbidden(mount);
+	sim_release(mount);
+	sim_mark(SIM_MARK_HOLDS);
+}
+
+static void try_pause(struct sim_mount *mount)
+{
+	sim_trace("pause");
+	sealed_volume_pause(mount->volume);
+	mount->paused = true;
+	rest();
+	mount->paused = false;
+	sim_trace("resume");
+	sealed_volume_resume(mount->volume);
+	sim_mark(SIM_MARK_PAUSES);
+}
+
+static void try_interrupt(struct sim_mount *mount)
+{
+	sim_trace("interrupt");
+	mount->interrupted = true;
+	sealed_volume_interrupt(mount->volume, SIM_INTERRUPTED);
+	rest();
+	sealed_volume_interrupt(mount->volume, 0);
+	sim_mark(SIM_MARK_INTERRUPTS);
+}
+
+static void try_walk(struct sim_mount *mount)
+{
+	if (sim_chance(8))
+		mount->guest.failing_allocation = sim_between(1, 10);
+	if (!sim_walk(mount))
+		sim_mark(SIM_MARK_WALKS);
+}
+
+static void try_options(struct sim_mount *mount)
+{
+	struct sealed_options options;
+
+	sim_draw_options(&options);
+	mount->config.options.allow_discards |= options.allow_discards;
+	mount->timeouts |= options.anchor_timeout_ms;
+	sealed_volume_set_options(mount->volume, &options);
+}
+
+void sim_tamper(struct sim_host *host)
+{
+	struct sealed_disk *disk = host->disk;
+	u64 address;
+
+	do
+		address = sim_below(disk->blocks);
+	while (!sim_disk_peek(disk, address));
+	sim_trace("the host changes block %llu", address);
+	host->dishonest = true;
+	if (sim_chance(3))
+		sim_disk_flip_bit(disk, address,
+				  sim_below(8 * SEALED_BLOCK_BYTES));
+	else if (sim_chance(2))
+		sim_disk_poke(disk, address,
+			      sim_disk_peek_replaced(disk, address));
+	else
+		sim_disk_poke(disk, address,
+			      sim_disk_peek(disk, sim_below(disk->blocks)) ?:
+				      sim_disk_peek_replaced(disk, address));
+	sim_mark(SIM_MARK_TAMPERINGS);
+}
+
+static void run_operator(void *argument)
+{
+	static void (*const actions[])(struct sim_mount *) = {
+		try_commit, try_resize,	   try_atomic, try_hold,
+		try_pause,  try_interrupt, try_walk,   try_options,
+	};
+	struct sim_workload *workload = argument;
+	struct sim_mount *mount = workload->mount;
+	u64 liked = sim_random();
+
+	for (u32 left = sim_below(12); left && workload->calls_left; left--) {
+		u32 action = sim_below(ARRAY_SIZE(actions));
+
+		rest();
+		if (workload->may_tamper && sim_chance(3))
+			sim_tamper(mount->host);
+		/* An aborted atomic never ends. */
+		if (liked >> action & 1 && !mount->stopped)
+			actions[action](mount);
+	}
+	end_fibre(workload);
+}
+
+static u32 any_odds(u32 most)
+{
+	return sim_chance(4) ? 0 : 1 + sim_between(1, most >> sim_below(4));
+}
+
+void sim_start_workload(struct sim_workload *workload)
+{
+	workload->clients = sim_between(1, 5);
+	workload->calls_left = sim_between(1, 400 >> sim_below(4));
+	workload->flush_odds = any_odds(sim_chance(4) ? 512 : 64);
+	workload->fua_odds = sim_chance(2) ? any_odds(64) : 0;
+	workload->discard_odds = any_odds(32);
+	workload->read_odds = any_odds(8);
+	workload->rest_odds = any_odds(32);
+	workload->hot_blocks = sim_chance(3) ? sim_between(1, 16) : 0;
+	workload->sequential = sim_chance(4);
+
+	sim_enter(workload->mount);
+	workload->running = workload->clients + 1;
+	for (u32 i = 0; i < workload->clients; i++)
+		sim_spawn("client", run_client, workload);
+	sim_spawn("operator", run_operator, workload);
+}

@@ -11,6 +11,7 @@ $(eval $(call program,$(FUZZ)/table,fuzz,tests/fuzz/table.c \
 	$(addprefix dm-sealed/linux/,words.c table.c message.c)))
 $(eval $(call program,$(FUZZ)/journal,fuzz,tests/fuzz/journal.c \
 	$(SIM_SOURCES),$(SIM_LIBS)))
+$(BUILD)/obj/fuzz/tests/sim/%: OBJECT_FLAGS += -fno-sanitize=fuzzer
 FUZZERS := $(addprefix $(FUZZ)/,header table journal)
 TEST_PROGRAMS += $(FUZZERS)
 

@@ -11,7 +11,7 @@ trap 'rm -rf "$corpus"' EXIT
 seeds=$(dirname "$0")/$name.seeds
 [ ! -f "$seeds" ] || split -l 1 "$seeds" "$corpus/"
 
-if "$1" -runs="$2" -seed="$3" -max_len=512 -timeout=120 \
+if "$1" -runs="$2" -seed="$3" -max_len=512 -len_control=10 -timeout=120 \
 	-artifact_prefix="$1-" "$corpus" >"$1.log" 2>&1; then
 	echo "ok - $2 hostile inputs for the $name"
 else

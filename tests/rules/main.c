@@ -5,6 +5,7 @@
  */
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/resource.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -13,7 +14,7 @@
 /* Each gives another schedule. */
 #define SEEDS 3
 /* For a loop that makes no platform call, which the simulator cannot see. */
-#define TIMEOUT_SECONDS 180
+#define CPU_SECONDS 60
 
 /* In a process of its own, so that a trap fails one scene. */
 static bool passes(const struct scene *scene)
@@ -22,7 +23,8 @@ static bool passes(const struct scene *scene)
 	int status = -1;
 
 	if (!child) {
-		alarm(TIMEOUT_SECONDS);
+		setrlimit(RLIMIT_CPU,
+			  &(struct rlimit){ CPU_SECONDS, CPU_SECONDS });
 		for (u64 seed = 1; seed <= SEEDS; seed++) {
 			sim_title("%s (seed %llu)", scene->name, seed);
 			play(scene, seed);

@@ -31,7 +31,7 @@ from pathlib import Path
 
 TOP = Path(__file__).resolve().parents[2]
 RULES = [f"R{number}" for number in range(1, 28)]
-TIMEOUT_SECONDS = 900
+TIMEOUT_SECONDS = 600
 
 
 @dataclasses.dataclass(frozen=True)

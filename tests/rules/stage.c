@@ -4,7 +4,7 @@
 #include "dm-sealed/core/geometry.h"
 #include "tests/sim/dice.h"
 
-#define SURVIVAL_CRASHES 16
+#define SURVIVAL_CRASHES 24
 
 void check_equal(s64 found, s64 wanted, const char *file, int line,
 		 const char *what)
@@ -96,6 +96,7 @@ void begin_full(struct stage *stage)
 	expect_equal(counted(stage, SEALED_COUNT_COMMITS_BY_CHECKPOINT), 1);
 	stage->host.crash_odds = 1;
 	reopen(stage);
+	settle();
 }
 
 void restart(struct stage *stage, enum sim_loss loss)

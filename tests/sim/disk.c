@@ -384,6 +384,11 @@ static void serve_read(void *argument)
 	struct sealed_disk *disk = transfer->io->disk;
 	int error = outcome(disk, disk->faults.read_error_odds);
 
+	/* As a block device does. Nothing excuses it but a forged pointer. */
+	if (transfer->address + transfer->count > disk->blocks) {
+		end_transfer(transfer, -EIO);
+		return;
+	}
 	report(disk, SIM_READ_STARTS, transfer->address, transfer->count);
 	if (sim_chance(disk->faults.slow_read_odds))
 		sim_sleep(sim_below(SIM_SECONDS));

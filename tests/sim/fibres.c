@@ -205,10 +205,15 @@ static struct fibre *pick(void)
 	}
 }
 
-static void schedule(void)
+static void step(void)
 {
 	if (++world->idle_steps > MAX_IDLE_STEPS)
 		report_deadlock("livelock: fibres run, but nothing completes");
+}
+
+static void schedule(void)
+{
+	step();
 	world->now_us++;
 	switch_to(pick());
 }
@@ -348,6 +353,7 @@ const struct sim_schedule *sim_schedule(void)
 
 void sim_yield(void)
 {
+	step();
 	if (sim_chance(current->stall_odds))
 		sim_sleep(sim_below(MAX_STALL_US >> sim_below(8)));
 	else if (sim_chance(world->schedule.switch_odds))

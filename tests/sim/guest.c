@@ -186,6 +186,7 @@ void sealed_cond_broadcast(struct sealed_cond *cond)
 	sim_check(sim_self()->mutexes_held, "a broadcast without the mutex");
 	if (cond->waiters)
 		sim_wake(cond);
+	sim_yield();
 }
 
 static void serve_task(void *argument)

@@ -144,7 +144,7 @@ static int run_clone(struct job *job)
 	int code = require(job, given(job, O(NEW_ANCHOR)) ? 0 : O(ANCHOR));
 
 	if (!code)
-		code = device_open(job, ACCESS_READ, NULL);
+		code = device_open(job, ACCESS_READ);
 	if (!code)
 		code = describe_copy(job, &creation);
 	if (!code)

@@ -225,7 +225,7 @@ static int run_export(struct job *job)
 		.kind = OUTPUT_STREAM,
 		.fd = -1,
 	};
-	int code = device_open(job, ACCESS_READ, NULL);
+	int code = device_open(job, ACCESS_READ);
 
 	if (!code)
 		code = open_output(job, &output);

@@ -170,7 +170,7 @@ static int run_provision(struct job *job)
 		return code;
 	code = format_if_new(job);
 	if (!code)
-		code = device_start(job, &least_limits);
+		code = device_start(job);
 	if (!code)
 		code = mapping_create(job);
 	if (!code)

@@ -235,7 +235,7 @@ static int run_import(struct job *job)
 	/* All that can refuse comes before the open that fences other writers. */
 	code = open_input(job, &input);
 	if (!code)
-		code = device_open(job, ACCESS_WRITE, NULL);
+		code = device_open(job, ACCESS_WRITE);
 	if (!code)
 		code = check_unwritten(&job->device);
 	if (!code)

@@ -19,8 +19,7 @@ static int run_open(struct job *job)
 			EXIT_USAGE,
 			"--expect needs --readonly; to write to an old image, restore or clone it");
 	/* The disk comes first, so that its faults are told without root too. */
-	code = device_open(job, read_only ? ACCESS_READ : ACCESS_WRITE,
-			   &least_limits);
+	code = device_open(job, read_only ? ACCESS_READ : ACCESS_WRITE);
 	if (!code)
 		code = mapping_claim(job, &mapping);
 	if (code)
@@ -44,7 +43,7 @@ const struct command open_command = {
 
 static int run_table(struct job *job)
 {
-	int code = device_open(job, ACCESS_PEEK, &least_limits);
+	int code = device_open(job, ACCESS_PEEK);
 
 	if (!code)
 		code = mapping_print_table(job);

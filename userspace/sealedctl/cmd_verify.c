@@ -17,7 +17,7 @@ static int run_verify(struct job *job)
 				 .checks_metadata = true };
 	const struct device *device = &job->device;
 	const struct sealed_register *id = &device->status.anchored.id;
-	int error, code = device_open(job, ACCESS_READ, NULL);
+	int error, code = device_open(job, ACCESS_READ);
 
 	if (code)
 		return code;

@@ -8,6 +8,14 @@
 /* A command that has begun to write sits out an outage this long. */
 #define ANCHOR_TIMEOUT_MS 60000
 
+/* sealedctl goes through a volume once and in order, so caches gain nothing. */
+static const struct sealed_limits one_pass_limits = {
+	.cache_blocks = 256,
+	.queue_entries = 8192,
+	.staging_blocks = 1024,
+	.readers = 32,
+};
+
 int device_load(struct device *device, enum access access)
 {
 	int error = access == ACCESS_PEEK ?
@@ -151,6 +159,7 @@ int device_engine(struct device *device, struct sealed_config *config)
 	/* R17: the engine does not read the header again. */
 	config->header = &device->unlocked.header;
 	uuid_copy(config->uuid, device->unlocked.header.uuid);
+	config->limits = one_pass_limits;
 	config->options.anchor_timeout_ms = ANCHOR_TIMEOUT_MS;
 	error = sealed_volume_open(config, &device->volume);
 	if (error)
@@ -201,7 +210,7 @@ int fail_against_evidence(const struct job *job, int error)
 		job->device.path, job->evidence.value.sequence);
 }
 
-int device_start(struct job *job, const struct sealed_limits *limits)
+int device_start(struct job *job)
 {
 	bool offline = given(job, O(EXPECT));
 	/* R22: this fences nobody. */
@@ -214,16 +223,13 @@ int device_start(struct job *job, const struct sealed_limits *limits)
 
 	if (code)
 		return code;
-	if (limits)
-		config.limits = *limits;
 	error = device_engine(&job->device, &config);
 	if (error && offline)
 		return fail_against_evidence(job, error);
 	return error ? fail_errno(error, "%s", job->device.path) : 0;
 }
 
-int device_open(struct job *job, enum access access,
-		const struct sealed_limits *limits)
+int device_open(struct job *job, enum access access)
 {
 	int code =
 		require(job, given(job, O(EXPECT)) ? 0 : O(UUID) | O(ANCHOR));
@@ -233,7 +239,7 @@ int device_open(struct job *job, enum access access,
 	if (!code)
 		code = device_unlock(job);
 	if (!code)
-		code = device_start(job, limits);
+		code = device_start(job);
 	return code;
 }
 

@@ -6,9 +6,6 @@
 #include "sealedctl.h"
 #include "userspace/lib/mapper.h"
 
-/* Enough to check a volume and learn its size, before the kernel opens it. */
-extern const struct sealed_limits least_limits;
-
 /* For a negative errno from mapper.h. */
 int fail_mapping(const struct job *job, int error);
 /* Fails unless it is open, and is --uuid's if that was given. */

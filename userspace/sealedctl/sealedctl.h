@@ -176,10 +176,9 @@ int device_anchor_key(const struct device *device, u8 key[SEALED_KEY_BYTES]);
 /* Checks that --expect is this volume's and authentic. */
 int device_check_evidence(const struct job *job);
 /* Loads, unlocks, and opens read-only against --expect or the anchor. */
-int device_open(struct job *job, enum access access,
-		const struct sealed_limits *limits);
-/* The last of those steps. @limits may be NULL. */
-int device_start(struct job *job, const struct sealed_limits *limits);
+int device_open(struct job *job, enum access access);
+/* The last of those steps.  */
+int device_start(struct job *job);
 /* Opens the engine, closing it first if need be. Returns a negative errno. */
 int device_engine(struct device *device, struct sealed_config *config);
 void device_stop(struct device *device);

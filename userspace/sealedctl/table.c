@@ -13,8 +13,6 @@
 
 #define UNIX_PREFIX "unix:"
 
-const struct sealed_limits least_limits = { 1, 1, 1, 1, 1 };
-
 /* The kernel has neither a resolver nor a working directory. */
 static int resolve(const char *given_text, char text[SEALED_ADDRESS_TEXT_BYTES])
 {

@@ -7,6 +7,8 @@
 # shellcheck source=tests/cli/helpers.bash
 . "$BATS_TEST_DIRNAME/helpers.bash"
 
+DISK_SIZE=16M
+
 # Hundreds of runs: too many for the sanitizers.
 sealedctl() {
 	"$RELEASE_CTL" "$@"

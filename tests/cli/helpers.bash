@@ -65,7 +65,7 @@ own_anchor() {
 
 blank() {
 	rm -f "$1"
-	truncate -s "${2:-32M}" "$1"
+	truncate -s "${2:-${DISK_SIZE:-32M}}" "$1"
 }
 
 setup() {
@@ -97,7 +97,7 @@ partition() {
 # Makes `plain`, with data, holes and a ragged end.
 make_plain() {
 	head -c 300K /dev/urandom >plain
-	truncate -s 5M plain
+	truncate -s 1M plain
 	head -c 1234567 /dev/urandom >>plain
 }
 
@@ -132,20 +132,24 @@ exits() {
 	[ -z "$pattern" ] || grep -Eq -- "$pattern" err
 }
 
+# Of `disk`, without reading its holes.
+fingerprint() {
+	tar --sparse -c disk | cksum
+}
+
 # refuses CODE PATTERN ARGUMENT...: and leaves `disk` as it was.
 refuses() {
 	local before
 
-	before=$(cksum <disk)
+	before=$(fingerprint)
 	exits "$1" "$2" sealedctl "${@:3}"
-	[ "$(cksum <disk)" = "$before" ]
+	[ "$(fingerprint)" = "$before" ]
 }
 
 # is_plain IMAGE: it holds `plain`, and then zeros.
 is_plain() {
-	cp plain padded
-	truncate -r "$1" padded
-	cmp padded "$1"
+	[ "$(stat -c %s "$1")" -ge "$(stat -c %s plain)" ]
+	cat plain /dev/zero | cmp -n "$(stat -c %s "$1")" - "$1"
 }
 
 # holds_plain DISK OPTION...

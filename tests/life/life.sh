@@ -117,7 +117,7 @@ outage() {
 	eventually state_is waiting
 	eventually exits 8 sealedctl commit data --wait 1
 	start_anchor
-	wait $writer
+	wait "$writer"
 	eventually state_is ok
 }
 

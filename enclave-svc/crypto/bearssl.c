@@ -1,22 +1,22 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /*
- * crypto.h for the monitor and for enclaves. It names BearSSL's portable
- * constant-time code, since choosing at run time takes CPUID, which an enclave
- * may not run.
+ * crypto.h for the monitor and for enclaves. It names BearSSL's constant-time
+ * implementations, since choosing at run time takes CPUID, which an enclave may
+ * not run. AES-NI is older than RDRAND, which both need anyway.
  */
 #include <bearssl.h>
 
 #include "sealed/crypto.h"
 
 struct gcm {
-	br_aes_ct64_ctr_keys aes;
+	br_aes_x86ni_ctr_keys aes;
 	br_gcm_context mode;
 };
 
 static void run_gcm(struct gcm *gcm, const u8 key[SEALED_KEY_BYTES],
 		    const struct sealed_aead_message *message, bool encrypt)
 {
-	br_aes_ct64_ctr_init(&gcm->aes, key, SEALED_KEY_BYTES);
+	br_aes_x86ni_ctr_init(&gcm->aes, key, SEALED_KEY_BYTES);
 	br_gcm_init(&gcm->mode, &gcm->aes.vtable, br_ghash_ctmul64);
 	br_gcm_reset(&gcm->mode, message->iv, SEALED_IV_BYTES);
 	if (message->ad_size)

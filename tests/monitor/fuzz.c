@@ -5,6 +5,8 @@
  * and table must come back. Operands are mostly ones that mean something, or no
  * sequence would get as far as a clone.
  */
+#include <stdio.h>
+
 #include "guest.h"
 
 #define RAM_PAGES 128
@@ -18,6 +20,28 @@ static const u8 *input, *input_end;
 static struct guest_enclave enclaves[ENCLAVES];
 static struct esgx_clone_info clone_info;
 static u64 metadata_page;
+
+static const u32 leaves[] = {
+	ESGX_EREPORT, ESGX_EGETKEY, ESGX_EEXIT,	    ESGX_EACCEPT,
+	ESGX_EMODPE,  ESGX_ESWITCH, ESGX_ERAISE,    ESGX_ESETUSSA,
+	ESGX_EMODP,   ESGX_ECLONE,  ESGX_ESETTIMER, ESGX_ESMPROV,
+};
+
+/* Over all inputs. A run in which something always fails has not tested it. */
+static u64 successful_calls, successful_leaves;
+
+__attribute__((destructor)) static void report_what_never_succeeded(void)
+{
+	unsigned int i;
+
+	for (i = 0; i < ESGX_CALLS; i++)
+		if (!(successful_calls & BIT_ULL(i)))
+			fprintf(stderr, "never succeeded: call %u\n", i);
+	for (i = 0; i < ARRAY_SIZE(leaves); i++)
+		if (!(successful_leaves & BIT_ULL(i)))
+			fprintf(stderr, "never succeeded: leaf %#x\n",
+				leaves[i]);
+}
 
 static u8 next_byte(void)
 {
@@ -40,9 +64,10 @@ static u64 next_word(void)
 		choices[next_byte() % ARRAY_SIZE(choices)]; \
 	})
 
+/* Mostly the first, so that steps build on each other. */
 static struct guest_enclave *any_enclave(void)
 {
-	return &enclaves[next_byte() % ENCLAVES];
+	return &enclaves[one_of(0, 0, 0, 0, 1, 1, 2)];
 }
 
 static u64 any_linear(void)
@@ -115,7 +140,11 @@ static void build(struct guest_enclave *enclave)
 		enclave->image.base = RUNTIME_BASE - LEAF_TABLE_SPAN;
 	}
 	if (kind < 224) {
+		/* The unit tests check each of these calls. */
+		machine.is_unchecked = true;
 		load(enclave, NOWHERE);
+		machine.is_unchecked = false;
+		check_invariants();
 		return;
 	}
 	spoil(&enclave->image, 280);
@@ -143,7 +172,7 @@ static void raw_call(void)
 
 static void clone_step(struct guest_enclave *parent)
 {
-	struct guest_enclave *child = any_enclave();
+	struct guest_enclave *child = &enclaves[one_of(1, 1, 2, 0)];
 	u8 step = next_byte() % 8;
 
 	if (step < 3) {
@@ -167,7 +196,7 @@ static void guest_step(void)
 	struct guest_enclave *enclave = any_enclave();
 	u64 linear = any_linear(), flags = any_flags(), count;
 
-	switch (next_byte() % 12) {
+	switch (next_byte() % 14) {
 	case 0:
 		build(enclave);
 		break;
@@ -204,6 +233,15 @@ static void guest_step(void)
 	case 9:
 		encls(ESGX_CALL_EDESTROY, enclave->secs, 0, 0);
 		break;
+	case 10:
+		encls(one_of(ESGX_CALL_EREMOVE, ESGX_CALL_ECCLEARCACHE),
+		      enclave->secs, 0, 0);
+		break;
+	case 11:
+		encls(one_of(ESGX_CALL_EDBGRD, ESGX_CALL_EDBGWR),
+		      secinfo(flags), page_at(enclave, linear) + linear % PAGE,
+		      0);
+		break;
 	default:
 		raw_call();
 	}
@@ -236,27 +274,68 @@ static void write_step(struct cpu *cpu)
 			plan_tcs(any_enclave(), next_byte() % 2);
 }
 
+static bool has_succeeded(const struct cpu *cpu, u32 leaf)
+{
+	if (!cpu->inside && leaf == ESGX_ERAISE)
+		return cpu->host.vector == ESGX_AC;
+	if (!cpu->inside)
+		return cpu->host.exit_reason == ESGX_EXIT_EEXIT ||
+		       cpu->host.exit_reason == ESGX_EXIT_CLONE;
+	if (leaf == ESGX_ESWITCH)
+		return is_in_user_mode(cpu);
+	return cpu->inside->regs.rip == CODE + ESGX_ENCLU_BYTES &&
+	       !(cpu->inside->regs.rflags & RFLAGS_ZF);
+}
+
+static void run_leaf(struct cpu *cpu, u32 leaf, u64 rbx, u64 rcx, u64 rdx)
+{
+	unsigned int i;
+
+	cpu->inside->regs.rflags &= ~RFLAGS_ZF;
+	enclu(cpu, leaf, rbx, rcx, rdx);
+	for (i = 0; i < ARRAY_SIZE(leaves); i++)
+		if (leaves[i] == leaf && has_succeeded(cpu, leaf))
+			successful_leaves |= BIT_ULL(i);
+}
+
 static void leaf_step(struct cpu *cpu)
 {
-	u32 leaf = one_of(ESGX_EREPORT, ESGX_EGETKEY, ESGX_EENTER, ESGX_EEXIT,
-			  ESGX_EACCEPT, ESGX_EMODPE, ESGX_ESWITCH, ESGX_ERAISE,
-			  ESGX_ESETUSSA, ESGX_EMODP, ESGX_ECLONE,
-			  ESGX_ESETTIMER, ESGX_ESMPROV);
-	u64 rbx = OPERANDS, rcx = any_linear();
-	u8 choice = next_byte();
+	u32 leaf = leaves[next_byte() % ARRAY_SIZE(leaves)];
+	u64 rbx = one_of(OPERANDS, OPERANDS, OPERANDS, 0, ESGX_SWITCH_USER,
+			 1 << ESGX_SWITCH_INDEX_SHIFT, NOWHERE);
+	u64 rcx = any_linear(), *operand;
 
-	if (choice % 4 == 0)
-		rbx = next_byte();
-	else if (choice % 4 == 1)
-		rbx = any_linear();
-	if (choice & 4) {
-		u64 *operand = cpu_access(cpu, OPERANDS, ESGX_SECINFO_W);
-
+	if (rbx == NOWHERE)
+		rbx = next_byte() % 2 ? next_byte() : any_linear();
+	if (rbx == OPERANDS) {
+		operand = cpu_access(cpu, OPERANDS, ESGX_SECINFO_W);
 		if (!operand)
 			return;
-		*operand = choice & 8 ? any_flags() : next_byte();
+		*operand =
+			one_of(ESGX_AC, ESGX_KEY_REPORT, ESGX_KEY_SEAL, 0, 0, 0) ?:
+				any_flags();
 	}
-	enclu(cpu, leaf, rbx, rcx, any_linear());
+	run_leaf(cpu, leaf, rbx, rcx, any_linear());
+}
+
+/* The guest changes a page, and the thread accepts what it finds there. */
+static void accept_step(struct cpu *cpu)
+{
+	const struct guest_enclave *enclave = any_enclave();
+	const u64 linear = any_linear();
+	const u64 type = one_of(TYPE_TCS, TYPE_TRIM, REG(SECINFO_RW));
+	u64 *operand = cpu_access(cpu, OPERANDS, ESGX_SECINFO_W);
+
+	if (!operand)
+		return;
+	if (type == REG(SECINFO_RW)) {
+		*operand = type | ESGX_SECINFO_PENDING;
+		eaug(enclave, linear);
+	} else {
+		*operand = type | ESGX_SECINFO_MODIFIED;
+		emodt(enclave, linear, type);
+	}
+	run_leaf(cpu, ESGX_EACCEPT, OPERANDS, linear, 0);
 }
 
 static void fork_step(struct cpu *cpu)
@@ -266,7 +345,7 @@ static void fork_step(struct cpu *cpu)
 	metadata_page = free_pages(1);
 	esync(enclave, HOST_MEMORY, metadata_page,
 	      ESGX_SECINFO_SYNC | SECINFO_RW, 1);
-	enclu(cpu, ESGX_ECLONE, HOST_RIP, HOST_MEMORY, 0);
+	run_leaf(cpu, ESGX_ECLONE, HOST_RIP, HOST_MEMORY, 0);
 	clone_step(enclave);
 }
 
@@ -274,7 +353,7 @@ static void thread_step(struct cpu *cpu)
 {
 	u64 linear;
 
-	switch (next_byte() % 10) {
+	switch (next_byte() % 12) {
 	case 0:
 		cpu_exit(cpu, PLATFORM_EXIT_INTERRUPT);
 		break;
@@ -299,6 +378,9 @@ static void thread_step(struct cpu *cpu)
 		break;
 	case 6:
 		fork_step(cpu);
+		break;
+	case 7:
+		accept_step(cpu);
 		break;
 	default:
 		leaf_step(cpu);
@@ -332,5 +414,6 @@ int LLVMFuzzerTestOneInput(const u8 *data, size_t size)
 	}
 
 	destroy_all();
+	successful_calls |= machine.successful_calls;
 	return 0;
 }

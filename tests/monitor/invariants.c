@@ -74,6 +74,15 @@ static void check_user_page(struct census *census, u64 linear, u64 entry)
 	require(pagetable_get(census->enclave, linear) == entry);
 }
 
+/* Most of the checker's time goes here, and the table is known to be there. */
+__attribute__((no_sanitize("address", "undefined"), noinline)) static int
+next_used(const u64 *table, int index)
+{
+	while (index < TABLE_ENTRIES && !table[index])
+		index++;
+	return index;
+}
+
 /* Counts the tables at @own_level and above. */
 static void walk(struct census *census, u64 address, int level, u64 linear,
 		 int own_level, void (*visit)(struct census *, u64, u64))
@@ -85,14 +94,12 @@ static void walk(struct census *census, u64 address, int level, u64 linear,
 	require(address >= monitor.config.pool &&
 		address < monitor.fresh_table);
 	census->tables += level >= own_level;
-	for (i = 0; i < TABLE_ENTRIES; i++, linear += span) {
-		if (!table[i])
-			continue;
+	for (i = 0; (i = next_used(table, i)) < TABLE_ENTRIES; i++) {
 		if (level)
-			walk(census, table[i] & PTE_ADDRESS, level - 1, linear,
-			     own_level, visit);
+			walk(census, table[i] & PTE_ADDRESS, level - 1,
+			     linear + i * span, own_level, visit);
 		else
-			visit(census, linear, table[i]);
+			visit(census, linear + i * span, table[i]);
 	}
 }
 
@@ -181,6 +188,9 @@ void check_invariants(void)
 {
 	struct census census = {};
 	u64 i;
+
+	if (machine.is_unchecked)
+		return;
 
 	for (i = 0; i < machine.ram_pages; i++)
 		if (monitor.epcm[i].kind == PAGE_SECS)

@@ -86,6 +86,8 @@ u32 encls(enum esgx_call number, u64 rcx, u64 rdx, u64 r8)
 	require(number != ESGX_CALL_ENCLU);
 	current = &spare;
 	status = monitor_call(CPUS, ESGX_CALL(number), rcx, rdx, r8);
+	if (!status)
+		machine.successful_calls |= BIT_ULL(number);
 	check_invariants();
 	return status;
 }
@@ -131,6 +133,7 @@ enum platform_exit platform_run(unsigned int number,
 	/* VMRUN would refuse these. */
 	require(is_canonical(context->fsbase) && is_canonical(context->gsbase));
 	require(!(context->regs.rflags & ~RFLAGS_ENCLAVE));
+	machine.successful_calls |= BIT_ULL(ESGX_CALL_ENCLU);
 	cpu->inside = context;
 	require(!swapcontext(&cpu->coroutine, &test));
 	return cpu->exit;

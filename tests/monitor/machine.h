@@ -52,6 +52,10 @@ struct machine {
 	u64 tables;
 	u64 now_ns;
 	u64 next_free; /* where the guest's allocator looks next */
+	/* While it is set, check_invariants() does nothing. */
+	bool is_unchecked;
+	/* A bit for each call that has succeeded. */
+	u64 successful_calls;
 	bool hidden[MAX_RAM_PAGES];
 	bool unflushed[MAX_RAM_PAGES];
 	struct cpu cpus[CPUS];

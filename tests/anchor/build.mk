@@ -15,7 +15,7 @@ $(eval $(call program,$(ANCHOR_TESTS)/proofs,asan,tests/anchor/test_proofs.c \
 $(eval $(call program,$(ANCHOR_TESTS)/fuzz-messages,fuzz,\
 	tests/anchor/fuzz_messages.c $(ANCHOR_CLIENT_SOURCES),-luuid $(CRYPTO_LIBS)))
 
-.PHONY: anchor-test-programs suite-anchor suite-anchor-faults soak-anchor
+.PHONY: anchor-test-programs suite-anchor suite-anchor-faults suite-anchor-vm soak-anchor
 anchor-test-programs: $(BUILD)/bin/sealed-anchorctl \
 	$(addprefix $(ANCHOR_TESTS)/,sealed-anchord proofs)
 TEST_PROGRAMS += anchor-test-programs $(ANCHOR_TESTS)/fuzz-messages
@@ -25,7 +25,7 @@ fuzz-anchor = $(ANCHOR_TESTS)/fuzz-messages -runs=$(1) -max_len=4200 \
 	-len_control=0 -verbosity=0 -artifact_prefix=$(ANCHOR_TESTS)/ && \
 	echo "ok - $(1) runs of fuzzed anchor messages"
 
-SUITES += anchor anchor-faults
+SUITES += anchor anchor-faults anchor-vm
 suite-anchor: anchor-test-programs $(ANCHOR_TESTS)/fuzz-messages
 	@$(ANCHOR_TESTS)/proofs
 	@$(call fuzz-anchor,20000)
@@ -33,6 +33,9 @@ suite-anchor: anchor-test-programs $(ANCHOR_TESTS)/fuzz-messages
 
 suite-anchor-faults: anchor-test-programs
 	@tests/anchor/run.py tpm etcd chaos
+
+suite-anchor-vm: anchor-test-programs $(BUILD)/bin/sealedctl vm-6.12
+	@tests/anchor/run.py guest
 
 SOAKS += anchor
 soak-anchor: anchor-test-programs $(ANCHOR_TESTS)/fuzz-messages

@@ -75,7 +75,7 @@ with the same key, or it opens no volume.
 # EXAMPLE
 
 ```
-sealed-enclaved --listen unix:/run/enclave.sock --anchor tcp:192.0.2.1:7420 &
+sealed-enclaved --listen unix:/run/enclave.sock --anchor tcp:192.0.2.1:7400 &
 sealedctl format /dev/nvme0n1 --key-file key \\
     --anchor unix:/run/enclave.sock --anchor-pubkey enclave.pub
 ```

@@ -6,6 +6,9 @@
 
 #include "userspace/platform/daemon.h"
 
+/* The timer also ends a good parser, if the host takes the CPU away just then. */
+#define PARSER_ATTEMPTS 3
+
 /* relay_exchange() has said why the counter is silent. */
 static const char *const complaints[] = {
 	[SEALER_BAD_CALL] =
@@ -112,11 +115,14 @@ int relay_serve(struct relay *relay)
 {
 	struct sealer_mailbox *mailbox = &relay->mailbox;
 	struct esgx_thread *thread = &relay->sealer.threads[0];
-	int left;
+	int left, attempts = PARSER_ATTEMPTS;
 
 	memcpy(mailbox->hint, hint_for(relay, mailbox->message.anchor.uuid),
 	       sizeof(mailbox->hint));
-	left = esgx_call(thread, SEALER_SERVE, (uintptr_t)mailbox);
+	do
+		left = esgx_call(thread, SEALER_SERVE, (uintptr_t)mailbox);
+	while (left == ESGX_LEFT_RETURN &&
+	       thread->value == SEALER_PARSER_TIMEOUT && --attempts);
 	while (left == ESGX_LEFT_YIELD)
 		left = esgx_call(thread, ask_counter(relay) != 0, 0);
 	if (left < 0) {

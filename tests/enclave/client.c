@@ -9,14 +9,17 @@ int client_enroll(struct client *client, const char *address,
 		  const char *key_file)
 {
 	const struct sealed_register first = { .epoch = 1, .sequence = 1 };
+	int result = -EAGAIN;
 
 	*client = (struct client){ .admin.address = address };
 	if (sealed_public_key_read(key_file, client->admin.public_key) ||
 	    sealed_random(client->admin.uuid, SEALED_UUID_BYTES) ||
 	    sealed_random(client->key, sizeof(client->key)))
 		return -EIO;
-	return sealed_admin_enroll(&client->admin, client->key, NULL, &first,
-				   &client->value);
+	for (int i = 0; i < ATTEMPTS && result; i++)
+		result = sealed_admin_enroll(&client->admin, client->key, NULL,
+					     &first, &client->value);
+	return result;
 }
 
 void client_build(const struct client *client, enum sealed_anchor_call call,

@@ -61,6 +61,10 @@ void rig_load(const char *folder)
 	snprintf(path, sizeof(path), IMAGES "%s", folder);
 	relay_close(&rig.relay);
 	assert_int_equal(relay_open(&rig.relay, path, ANCHOR), 0);
+	/* A slow machine must not pass for a silent counter. */
+	sealed_link_destroy(rig.relay.link);
+	assert_int_equal(
+		sealed_link_create(ANCHOR, RIG_TIMEOUT_MS, &rig.relay.link), 0);
 }
 
 void rig_start(const char *folder)
@@ -74,15 +78,9 @@ void rig_serve(const struct sealed_anchor_message *request,
 {
 	struct sealed_anchor_message *message =
 		&rig.relay.mailbox.message.anchor;
-	int actual, attempts = 5;
 
-	/* On a loaded machine the timer may end an honest parser: try again. */
-	do {
-		*message = *request;
-		actual = relay_serve(&rig.relay);
-	} while (actual != (int)outcome && actual == SEALER_PARSER_TIMEOUT &&
-		 --attempts);
-	assert_int_equal(actual, outcome);
+	*message = *request;
+	assert_int_equal(relay_serve(&rig.relay), outcome);
 	if (outcome)
 		assert_memory_equal(message, request, sizeof(*request));
 }

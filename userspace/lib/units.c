@@ -116,14 +116,14 @@ int sealed_uuid_parse(const char *text, u8 uuid[SEALED_UUID_BYTES])
 const char *sealed_size_format(u64 bytes, char text[SEALED_SIZE_TEXT_BYTES])
 {
 	const char *prefix = prefixes;
-	double value = (double)bytes / 1024;
+	u64 unit = 1024;
 
-	for (; value >= 1024; value /= 1024)
+	for (; bytes / unit >= 1024; unit *= 1024)
 		prefix++;
 	if (bytes < 1024)
 		snprintf(text, SEALED_SIZE_TEXT_BYTES, "%u B", (u32)bytes);
 	else
-		snprintf(text, SEALED_SIZE_TEXT_BYTES, "%.1f %ciB", value,
-			 *prefix);
+		snprintf(text, SEALED_SIZE_TEXT_BYTES, "%.1f %ciB",
+			 (double)bytes / unit, *prefix);
 	return text;
 }

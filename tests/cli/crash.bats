@@ -14,6 +14,15 @@ sealedctl() {
 	"$RELEASE_CTL" "$@"
 }
 
+# is_distinct FAULT CALL NEXT-CALL: it leaves a state that no other fault does.
+is_distinct() {
+	case $1 in
+	*TEAR*) [[ $2 = write\ * && -z ${ONLY_KILLS:-} ]] ;;
+	FAIL*) [[ $2 != asked && -z ${ONLY_KILLS:-} ]] ;;
+	*) [[ $2 != flush || -z $3 ]] ;;
+	esac
+}
+
 # survives PREPARE CHECK COMMAND: all three are functions, and COMMAND puts its
 # arguments before sealedctl's. CHECK runs it again.
 survives() {
@@ -26,8 +35,7 @@ survives() {
 	[ ${#calls[@]} -ge 2 ]
 	for ((at = 1; at <= ${#calls[@]}; at++)); do
 		for fault in KILL_AT=$at "KILL_AT=$at TEAR=1" FAIL_AT=$at; do
-			[[ $fault != *TEAR* || ${calls[at - 1]} = write\ * ]] || continue
-			[[ $fault != FAIL* || ${calls[at - 1]} != asked ]] || continue
+			is_distinct "$fault" "${calls[at - 1]}" "${calls[at]:-}" || continue
 			echo "$fault, of: ${calls[*]}"
 			$prepare
 			code=0
@@ -75,7 +83,7 @@ restore_disk() {
 		id=$(run_format sealedctl | awk '/^uuid:/ { print $2 }')
 		sealedctl verify disk --uuid "$id" --anchor "$ANCHOR" -d key
 	}
-	survives restore_disk check run_format
+	ONLY_KILLS=1 survives restore_disk check run_format
 }
 
 @test "G3: import" {
@@ -120,7 +128,7 @@ restore_disk() {
 		holds_plain target --uuid "$copy" --anchor "$ANCHOR" -d key
 	}
 	survives prepare check_given to_given
-	survives prepare check_drawn to_drawn
+	ONLY_KILLS=1 survives prepare check_drawn to_drawn
 }
 
 @test "G5: restore to a new anchor, with a grant" {

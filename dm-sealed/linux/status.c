@@ -1,8 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /* The status line, the table line and what IMA measures. */
 
-#include <linux/ctype.h>
-
 #include "device.h"
 
 /* Cut off when full, which tells dm to come back with more room. */
@@ -85,21 +83,12 @@ static void emit_status(struct line *line, struct sealed_device *device)
 	emit(line, " " SEALED_STATUS_LAST_KEY "=%s", status.state_reason);
 }
 
-/* As dm splits a table into words, so that the line can be loaded again. */
-static void emit_quoted(struct line *line, const char *text)
-{
-	for (; *text; text++)
-		emit(line, "%s%c", isspace(*text) || *text == '\\' ? "\\" : "",
-		     *text);
-}
-
 static void emit_endpoint(struct line *line,
 			  const struct sealed_endpoint *endpoint)
 {
 	switch (endpoint->transport) {
 	case SEALED_TRANSPORT_UNIX:
-		emit(line, "unix:");
-		emit_quoted(line, endpoint->name);
+		emit(line, "unix:%s", endpoint->name);
 		break;
 	case SEALED_TRANSPORT_TCP:
 		emit(line,
@@ -148,9 +137,8 @@ static void emit_table(struct line *line, const struct sealed_target *target)
 {
 	const struct sealed_table *table = &target->table;
 
-	emit(line, "%s :%u:%s:", target->dev->name, SEALED_KEY_BYTES,
-	     table->logon_key ? "logon" : "user");
-	emit_quoted(line, table->key_description);
+	emit(line, "%s :%u:%s:%s", target->dev->name, SEALED_KEY_BYTES,
+	     table->logon_key ? "logon" : "user", table->key_description);
 	emit(line, " %pUb %s", table->uuid,
 	     table->anchor_count ? "" : SEALED_NO_ANCHOR);
 	for (u32 i = 0; i < table->anchor_count; i++) {

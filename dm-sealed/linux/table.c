@@ -6,13 +6,14 @@
 #define FIXED_ARGUMENTS 4
 #define MAX_TCP_PORT 65535
 
+/* libdevmapper cannot quote white space, so such a line would not reload. */
 static bool copy_text(char *to, size_t room, const char *from, size_t length)
 {
 	if (!length || length >= room)
 		return false;
 	memcpy(to, from, length);
 	to[length] = '\0';
-	return true;
+	return !strpbrk(to, " \t\n\v\f\r");
 }
 
 static const char *parse_key(const char *word, struct sealed_table *table)
@@ -26,7 +27,7 @@ static const char *parse_key(const char *word, struct sealed_table *table)
 		return "The key must be a keyring reference, :32:logon:DESCRIPTION";
 	if (!copy_text(table->key_description, sizeof(table->key_description),
 		       description, strlen(description)))
-		return "The key's description must have 1 to 255 bytes";
+		return "The key's description must have 1 to 255 bytes and no spaces";
 	return NULL;
 }
 
@@ -99,7 +100,7 @@ static const char *parse_unix(const char *text, size_t length,
 	endpoint->transport = SEALED_TRANSPORT_UNIX;
 	if (text[0] != '/' ||
 	    !copy_text(endpoint->name, sizeof(endpoint->name), text, length))
-		return "A Unix anchor needs an absolute path of at most 107 bytes";
+		return "A Unix anchor needs an absolute path of at most 107 bytes, with no spaces";
 	return NULL;
 }
 

@@ -45,6 +45,32 @@ demo:
 	@$(MAKE) -j$(JOBS) demo-programs
 	@tests/vm/demo/demo.sh
 
+SCENARIOS := data size refusals atomic upkeep lifecycle anchor
+
+SUITES += $(VM_TARGETS) vm-crash
+$(addprefix suite-,$(VM_TARGETS)): suite-vm-%: vm-tools vm-%
+	@tests/vm/scenarios.sh $* $(SCENARIOS)
+
+suite-vm-crash: vm-tools $(VM_TARGETS)
+	@tests/vm/demo/10-volume.sh
+	@tests/vm/power-cuts.sh 1 6.1
+	@tests/vm/log-writes.sh 6.12 10
+	@tests/vm/on-corruption.sh 6.1 panic
+
+SOAKS += vm-power-cuts vm-log-writes vm-large-transaction vm-debug
+soak-vm-power-cuts: vm-tools $(VM_TARGETS)
+	@tests/vm/power-cuts.sh 100 $(KERNEL_SERIES)
+
+soak-vm-log-writes: vm-tools vm-6.1
+	@tests/vm/log-writes.sh 6.1 200
+
+soak-vm-large-transaction: vm-tools vm-6.12
+	@tests/vm/scenarios.sh 6.12 large-transaction
+
+soak-vm-debug: vm-tools vm-debug
+	@VM_TIMEOUT=3600 tests/vm/scenarios.sh debug $(SCENARIOS)
+	@tests/vm/on-corruption.sh debug restart
+
 LINTS += sparse
 lint-sparse: $(KERNELS_DIR)/6.1/release
 	@$(MAKE) module KDIR=$(abspath $(<D))/build \

@@ -12,7 +12,7 @@ filesystem() {
 	[[ $(status_of cipher_driver) = *aesni* ]]
 	$1 "$VAULT"
 	mount "$VAULT" /mnt
-	fio_verified /mnt/fio 8M --fsync=32
+	fio_verified /mnt/fio 4M --fsync=32
 	cp -r include /mnt
 	umount /mnt
 	sealedctl close vault

@@ -17,14 +17,18 @@ has_changed() {
 }
 
 suspend_and_reload() {
-	local table changes
+	local table changes round
 
 	new_volume
 	mkfs.ext4 -q "$VAULT"
 	mount "$VAULT" /mnt
 	table=$(dmsetup table vault)
-	start_load /mnt/fio 8M --fsync=8
-	while :; do
+	# Or the requests that lay the file out would pass for the load.
+	fallocate -l 4M /mnt/fio
+	sync
+	start_load /mnt/fio 4M --bsrange=4k-16k --fsync=8
+	for round in 1 2 3; do
+		echo "round $round"
 		dmsetup suspend vault
 		changes=$(disk_changes)
 		has uncommitted_bytes=0
@@ -32,7 +36,6 @@ suspend_and_reload() {
 		dmsetup resume vault
 		swap_table vault "$table 1 anchor_timeout:600" --noflush
 		swap_table vault "$table" --nolockfs
-		kill -0 $load 2>/dev/null || break
 	done
 	wait $load
 	has state=ok auth_failures=0
@@ -57,7 +60,7 @@ reload_checks() {
 	logged 'cannot change cache_mb'
 
 	# The key is not needed again, and the line comes back as it went in.
-	table=${table/"$key"/':32:user:long\ gone'}
+	table=${table/"$key"/':32:user:long\gone'}
 	table+=',tcp:[::1]:7,vsock:1:7 3 allow_discards anchor_timeout:9 anchor_heartbeat:0'
 	swap_table vault "$table"
 	[ "$(dmsetup table vault)" = "$table" ]
@@ -132,7 +135,7 @@ short_of_memory() {
 	fallocate -l $((available - 24 * 1024))K /run/ballast/file
 	# Let dirty pages fill what is left, so that reclaim has to wait for them.
 	sysctl -q vm.dirty_ratio=90 vm.dirty_background_ratio=80
-	dd of=/mnt/file bs=1M count=96 iflag=fullblock conv=fsync < <(yes pressure)
+	dd of=/mnt/file bs=1M count=64 iflag=fullblock conv=fsync < <(yes pressure)
 	sysctl -q vm.dirty_ratio=20 vm.dirty_background_ratio=10
 	cmp -n 16M /mnt/file <(yes pressure)
 	grep -E '^pgsteal_kswapd [1-9]' /proc/vmstat

@@ -1,7 +1,8 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
 
 ESGX_BENCH := $(BUILD)/bench/esgx
-ESGX_BENCH_HEAPS_MIB := 1 64 128 256
+ESGX_BENCH_TABLE7_MIB := 2 66
+ESGX_BENCH_HEAPS_MIB := 1 64 128 256 $(ESGX_BENCH_TABLE7_MIB)
 
 $(eval $(call enclave_program,$(ESGX_BENCH)/enclave.elf,bench/esgx/enclave.c \
 	$(ESGX_RUNTIME_SOURCES) $(BEARSSL_SOURCES),$(BEARSSL_LIBS)))
@@ -10,7 +11,8 @@ $(eval $(call enclave_program,$(ESGX_BENCH)/user.elf,\
 $(foreach heap,$(ESGX_BENCH_HEAPS_MIB),$(eval $(call enclave_image,\
 	$(ESGX_BENCH)/$(heap).esgx,$(TEST_SIGNING_KEY),\
 	$(ESGX_BENCH)/enclave.elf $(ESGX_BENCH)/user.elf,\
-	--clone --heap-mb $(heap))))
+	--clone --heap-mb $(heap) \
+	$(if $(filter $(heap),$(ESGX_BENCH_TABLE7_MIB)),--threads 16))))
 $(eval $(call program,$(ESGX_BENCH)/esgx,release,bench/esgx/main.c \
 	bench/esgx/table7.c tests/monitor-vm/raw.c $(ESGX_LOADER_SOURCES) \
 	$(BEARSSL_SOURCES),$(BEARSSL_LIBS) -lm))

@@ -15,10 +15,11 @@
 #define MEMORY_BYTES (40 * HUGE_BYTES)
 #define PAGEMAP_FRAME (BIT_ULL(55) - 1)
 #define ROUNDS 51
-#define SMALL_MIB 1
-#define LARGE_MIB 64
-/* Of the image's one thread: the USSA and the SSA frames. */
-#define FRAMES (1 + ESGX_THREAD_SSA_FRAMES)
+/* These two images have many threads, each with a USSA and SSA frames. */
+#define SMALL_MIB 2
+#define LARGE_MIB 66
+#define THREADS 16
+#define FRAMES (THREADS + THREADS * ESGX_THREAD_SSA_FRAMES)
 #define METADATA_LINEAR ESGX_PAGE_BYTES
 
 enum row {
@@ -47,7 +48,7 @@ enum fixed_page {
 	CHILD,
 	CHILD_SYNC,
 	CHILD_TCS,
-	CHILD_FRAMES,
+	CHILD_FRAMES = CHILD_TCS + THREADS,
 	FIXED_PAGES = CHILD_FRAMES + FRAMES
 };
 
@@ -201,7 +202,7 @@ static void copy_metadata(u16 kind, u64 first_page, enum row row)
 	add_sample(&timings[ECLONEINFO],
 		   call(ESGX_CALL_ECLONEINFO, physical(OPERAND),
 			physical(CHILD), 0));
-	REQUIRE(request->count == (row == ECADD ? 1 : FRAMES));
+	REQUIRE(request->count == (row == ECADD ? THREADS : FRAMES));
 	for (u64 i = 0; i < request->count; i++)
 		request->entries[i].page = physical(first_page + i);
 	add_sample(&timings[row], call(ESGX_CALL_ECADD, physical(OPERAND),
@@ -284,12 +285,12 @@ void print_table7(void)
 
 		snprintf(figure, sizeof(figure), "%.1f", median(&timings[row]));
 		if (row == ECADD)
-			format_slope(figure, ECADD, 1, ECADD_FRAMES, FRAMES,
+			format_slope(figure, ECADD, THREADS, ECADD_FRAMES, FRAMES,
 				     "page");
 		if (row == ECINIT)
 			format_slope(figure, ECINIT, SMALL_MIB, ECINIT_LARGE,
 				     LARGE_MIB, "MiB");
 		print_row(rows[row][0], figure, rows[row][1]);
 	}
-	printf("The cache block is 4 MiB. ECLONE includes the EENTER before it.\n");
+	printf("The cache block is 4 MiB. ECLONE is of 16 threads, and includes an EENTER.\n");
 }

@@ -6,7 +6,8 @@
  * ESGX_MSR_CALLING_AREA, set its call_pending, write ESGX_GHCB_REQUEST(level)
  * to ESGX_MSR_GHCB and run `rep; vmmcall` with ESGX_CALL(number) in RAX and the
  * arguments in RCX, RDX and R8. The monitor clears call_pending, leaves
- * ESGX_GHCB_RESPONSE in the MSR and returns a status in RAX.
+ * ESGX_GHCB_RESPONSE in the MSR and returns a status in RAX. Only SEV-SNP's host
+ * reads the request: on SVM a driver may leave that MSR alone.
  *
  * Addresses are guest-physical but for those called linear. A structure lies
  * within one page that the guest owns. A page that is given to an enclave must

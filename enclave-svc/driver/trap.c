@@ -93,6 +93,7 @@ static void describe(struct exception fault, kernel_siginfo_t *info)
 static void deliver(struct pt_regs *regs, struct exception fault)
 {
 	kernel_siginfo_t info;
+	__sighandler_t handler;
 	int signal;
 
 	if (return_through_vdso(regs, fault))
@@ -107,9 +108,11 @@ static void deliver(struct pt_regs *regs, struct exception fault)
 	}
 	/* A fault cannot wait: if its signal is held off, it kills. */
 	signal = info.si_signo;
-	if (sigismember(&current->blocked, signal) ||
-	    current->sighand->action[signal - 1].sa.sa_handler == SIG_IGN ||
-	    current->sighand->action[signal - 1].sa.sa_handler == SIG_DFL)
+	handler = unrcu_pointer(current->sighand)
+			  ->action[signal - 1]
+			  .sa.sa_handler;
+	if (sigismember(&current->blocked, signal) || handler == SIG_IGN ||
+	    handler == SIG_DFL)
 		force_sig(signal);
 	else
 		send_sig_info(signal, &info, current);

@@ -5,8 +5,7 @@
 # For each guard whose name matches, builds a monitor without it and expects the
 # test to say so, or the machine to die, after the guest has started the test.
 set -u
-VM_CPUS=2 VM_MEMORY_MB=384 VM_TIMEOUT=120
-. tests/vm/vm.sh
+. tests/monitor-vm/host.sh
 
 keys=$1 pattern=${2:-} checks=0 status=0
 vm_init
@@ -28,8 +27,15 @@ build_without() {
 }
 
 scenario_fails() {
-	! vm_run tests/monitor-vm/guest.sh "$1" >"$VM_DIR/log" &&
-		grep -aq '^starting' "$VM_DIR/log"
+	if [ "$1" = hold ]; then
+		run_guest hold >"$VM_DIR/log"
+		tail -n 1 "$VM_DIR/log" >"$VM_DIR/shared/secret"
+		ram_is_wiped "$keys/development-platform.key" 2>&1 |
+			grep -q '^AssertionError: .* still there'
+	else
+		! run_guest "$1" >"$VM_DIR/log" &&
+			grep -aq '^starting' "$VM_DIR/log"
+	fi
 }
 
 # guard NAME SCENARIO FILE SED_SCRIPT
@@ -62,9 +68,11 @@ guard "the MSR intercepts" msrs svm/msr.c \
 	's/(MSR_VM_HSAVE_PA,) TRAP_READ . TRAP_WRITE/\1 0/'
 guard "the fw_cfg intercepts" fw-cfg svm/ports.c 's/guard\(FW_CFG_PORT . i\)//'
 guard "freezing the chipset" chipset svm/main.c '/svm_chipset_init/d'
-guard "filtering IPIs" ipis svm/apic.c 's/if \(is_harmless\(value\)\)/if (true)/'
+guard "filtering IPIs" ipis svm/apic.c \
+	's/if \(is_harmless\(value\)/& || (value \& ICR_OTHERS) == ICR_OTHERS/'
 guard "filtering breakpoints" breakpoints svm/guest.c 's/address = 0;/;/'
 guard "clearing vector registers" registers core/enter.c \
 	'/frame_clear_vectors/d'
+guard "wiping at power-off" hold svm/stop.c '/svm_npt_wipe_hidden_ram/d'
 echo "1..$checks"
 exit $status

@@ -32,28 +32,24 @@ subject_image = $(eval $(call enclave_image,$(MONITOR_VM)/$(1).esgx,\
 	$(TEST_SIGNING_KEY),$(MONITOR_VM)/subject.elf,$(2)))
 $(call subject_image,subject,--threads 2)
 $(call subject_image,debug,--debug)
-$(call subject_image,cloning,--clone --heap-mb 32)
+$(call subject_image,cloning,--clone --threads 3 --heap-mb 32)
 
 $(eval $(call program,$(MONITOR_VM)/scenario,release,$(ESGX_LOADER_SOURCES) \
 	$(addprefix tests/monitor-vm/,scenario.c memory.c machine.c driver.c \
-	raw.c)))
+	lifetime.c raw.c)))
 
 $(MONITOR_VM)/unpaged.bin: $(call objects,release,tests/monitor-vm/unpaged.S)
 	@mkdir -p $(@D)
 	@objcopy -O binary -j .text $< $@
 
-$(MONITOR_VM)/monitor-call: $(MONITOR:.bin=.elf)
-	@mkdir -p $(@D)
-	@nm $< | grep -w monitor_call >$@
-
 MONITOR_VM_PROGRAMS := $(MONITOR) $(addprefix $(MONITOR_VM)/,scenario \
-	subject.esgx debug.esgx cloning.esgx unpaged.bin monitor-call \
-	selftests/test_sgx)
+	subject.esgx debug.esgx cloning.esgx unpaged.bin selftests/test_sgx)
 TEST_PROGRAMS += $(MONITOR_VM_PROGRAMS) $(MONITOR_VM)/probe-6.12
 
 SUITES += monitor-vm
-SOAKS += monitor-vm-6.1 monitor-guards
-.PHONY: suite-monitor-vm soak-monitor-vm-6.1 soak-monitor-guards
+SOAKS += monitor-vm-6.1 monitor-guards monitor-churn
+.PHONY: suite-monitor-vm soak-monitor-vm-6.1 soak-monitor-guards \
+	soak-monitor-churn
 suite-monitor-vm: $(MONITOR_VM_PROGRAMS) $(MONITOR_VM)/probe-6.12 vm-6.12
 	@tests/monitor-vm/run.sh $(PLATFORM_KEY)
 
@@ -62,3 +58,6 @@ soak-monitor-vm-6.1: $(MONITOR_VM_PROGRAMS) $(MONITOR_VM)/probe-6.1 vm-6.1
 
 soak-monitor-guards: $(MONITOR_VM_PROGRAMS) $(MONITOR_VM)/probe-6.12 vm-6.12
 	@tests/monitor-vm/break-guards.sh $(abspath $(KEYS_DIR))
+
+soak-monitor-churn: $(MONITOR_VM_PROGRAMS) $(MONITOR_VM)/probe-6.12 vm-6.12
+	@tests/monitor-vm/churn.sh

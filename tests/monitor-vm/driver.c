@@ -4,11 +4,7 @@
 #include <pthread.h>
 #include <setjmp.h>
 #include <signal.h>
-#include <stdio.h>
-#include <stdlib.h>
-#include <sys/ioctl.h>
 #include <sys/mman.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
 #include "esgx/ioctl.h"
@@ -17,9 +13,6 @@
 #define PAGE ESGX_PAGE_BYTES
 #define COUNTS 2000000
 #define REMAPS 200
-/* Of the 32 MiB in the heap of cloning.esgx. */
-#define HEAP_PAGES 8192
-#define COPIED_PAGES 3000
 
 static void require_fault(enum subject_operation operation, void *address)
 {
@@ -34,7 +27,7 @@ static void require_fault(enum subject_operation operation, void *address)
 	REQUIRE(esgx_resume(thread) == ESGX_LEFT_RETURN);
 }
 
-static void follow_mappings(void)
+void follow_mappings(void)
 {
 	u64 *word = map_page(MAP_PRIVATE);
 
@@ -50,13 +43,6 @@ static void follow_mappings(void)
 	require_fault(SUBJECT_MARK_WORD, word);
 	REQUIRE(!munmap(word, PAGE));
 	require_fault(SUBJECT_READ, word);
-}
-
-static void require_success(pid_t child)
-{
-	int status;
-
-	REQUIRE(waitpid(child, &status, 0) == child && status == 0);
 }
 
 static void share_with_child(void)
@@ -181,11 +167,6 @@ static void debug_through_proc(void)
 		SUBJECT_MARK << 8 >> 8);
 }
 
-static int refusal(int fd, unsigned long command, const void *argument)
-{
-	return ioctl(fd, command, argument) ? errno : 0;
-}
-
 static void misuse_ioctls(void)
 {
 	struct esgx_secs secs = { .size = 3 * PAGE,
@@ -226,85 +207,6 @@ static void misuse_ioctls(void)
 	REQUIRE(refusal(fd, ESGX_IOC_CLONE_RESULT, NULL) == ENODATA);
 }
 
-/* An estimate, from every sixteenth page, of how many the monitor holds. */
-static long hidden_pages(void)
-{
-	const u64 flags = ESGX_SECINFO_SYNC | ESGX_SECINFO_R;
-	u64 secs = raw_page();
-	long count = 0;
-
-	REQUIRE(!raw_create(secs));
-	for (u64 page = monitor_image.end; page < monitor_heap.start;
-	     page += 16 * PAGE) {
-		REQUIRE(!probe(PROBE_READ, page, 0));
-		/* Only the guest's own pages can be shared. */
-		if (probe_last.out == U32_MAX && page != secs &&
-		    raw_share(secs, page, flags))
-			count += 16;
-	}
-	raw_destroy(secs);
-	return count;
-}
-
-/* Since boot. The count of free pages misses those that each CPU keeps. */
-static long pages_freed(void)
-{
-	FILE *counters = fopen("/proc/vmstat", "r");
-	char line[100];
-
-	do
-		REQUIRE(fgets(line, sizeof(line), counters));
-	while (strncmp(line, "pgfree ", strlen("pgfree ")) != 0);
-	fclose(counters);
-	return strtol(strchr(line, ' '), NULL, 10);
-}
-
-static void kill_while_inside(void)
-{
-	volatile u64 *flag = map_page(MAP_SHARED);
-	long hidden = hidden_pages(), freed;
-	static struct esgx_enclave victim;
-	pid_t child = fork();
-
-	if (!child) {
-		run_on_cpu(1);
-		REQUIRE(!esgx_load(&victim, IMAGES "cloning.esgx"));
-		ask(victim.threads, SUBJECT_SPIN, flag);
-		_exit(1);
-	}
-	while (!*flag)
-		REQUIRE(!waitpid(child, NULL, WNOHANG) && !usleep(1000));
-	REQUIRE(hidden_pages() > hidden + HEAP_PAGES / 2);
-	freed = pages_freed();
-	REQUIRE(!kill(child, SIGKILL) && waitpid(child, NULL, 0) == child);
-	REQUIRE(hidden_pages() == hidden);
-	REQUIRE(pages_freed() >= freed + HEAP_PAGES);
-}
-
-static void clone_and_release(void)
-{
-	static struct esgx_enclave cloning;
-	struct esgx_thread *thread = cloning.threads;
-	long hidden = hidden_pages();
-	u64 outcome;
-
-	REQUIRE(!esgx_load(&cloning, IMAGES "cloning.esgx"));
-	ask(thread, SUBJECT_KEEP, (void *)seed);
-	for (int generation = 0; generation < 2; generation++) {
-		outcome = ask(thread, SUBJECT_FORK, (void *)COPIED_PAGES);
-		REQUIRE(!refusal(cloning.fd, ESGX_IOC_CLONE_RESULT, NULL));
-		REQUIRE(ask(thread, SUBJECT_RECALL, NULL) == seed);
-		if (outcome == ESGX_CLONE_CHILD) {
-			ask(thread, SUBJECT_KEEP, NULL);
-			_exit(0);
-		}
-		REQUIRE(outcome == ESGX_CLONE_PARENT);
-		require_success(thread->child);
-	}
-	esgx_unload(&cloning);
-	REQUIRE(hidden_pages() == hidden);
-}
-
 const struct scenario driver_scenarios[] = {
 	{ "mappings", "an enclave follows its process's mappings",
 	  follow_mappings },
@@ -317,9 +219,5 @@ const struct scenario driver_scenarios[] = {
 	{ "debugger", "a debugger reaches only a debug enclave",
 	  debug_through_proc },
 	{ "ioctls", "bad ioctls get Linux's errors", misuse_ioctls },
-	{ "kill", "a process killed inside gives its enclave's pages back",
-	  kill_while_inside },
-	{ "clone", "clones copy on write, and give every page back",
-	  clone_and_release },
 	{}
 };

@@ -2,6 +2,7 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
 #
 # guest.sh [SCENARIO]: in a guest under the monitor, runs that one or all.
+# shellcheck disable=SC2317 # functions are called through check
 . tests/vm/guest.sh
 
 programs=build/tests/monitor-vm
@@ -35,8 +36,9 @@ reload_driver() {
 	insmod "$MODULES/esgx.ko"
 }
 
-insmod "$MODULES/esgx.ko"
-insmod "$programs/$RELEASE/esgx-probe.ko"
+insmod "$MODULES/esgx.ko" && insmod "$programs/$RELEASE/esgx-probe.ko" || exit
+MONITOR_CALL=$(grep -w monitor_call "$SHARED/symbols")
+export MONITOR_CALL
 if [ $# = 1 ]; then
 	echo "starting $1"
 	exec $programs/scenario "$1"

@@ -5,7 +5,6 @@
 #include <linux/hw_breakpoint.h>
 #include <linux/perf_event.h>
 #include <signal.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <sys/io.h>
 #include <sys/syscall.h>
@@ -152,13 +151,11 @@ static u64 count_breakpoint_hits(u64 address)
 
 static void set_breakpoints(void)
 {
-	FILE *symbol = fopen(IMAGES "monitor-call", "r");
-	char line[100];
+	const char *symbol = getenv("MONITOR_CALL");
 
-	REQUIRE(symbol && fgets(line, sizeof(line), symbol));
-	fclose(symbol);
+	REQUIRE(symbol && *symbol);
 	REQUIRE(count_breakpoint_hits((u64)esgx_enter) == 1);
-	REQUIRE(!count_breakpoint_hits(strtoull(line, NULL, 16)));
+	REQUIRE(!count_breakpoint_hits(strtoull(symbol, NULL, 16)));
 	REQUIRE(!count_breakpoint_hits(
 		ask(subject.threads, SUBJECT_WHERE, NULL)));
 }

@@ -3,10 +3,10 @@
 #
 # run.sh PLATFORM_KEY: boots the monitor on two CPUs for guest.sh, then checks
 # what only the host can.
+# shellcheck disable=SC2317 # functions are called through report
 set -u
 : "${VM_MONITOR:=build/monitor/monitor.bin}"
-VM_CPUS=2 VM_MEMORY_MB=384
-. tests/vm/vm.sh
+. tests/monitor-vm/host.sh
 
 # report NAME COMMAND...
 report() {
@@ -31,15 +31,13 @@ says() {
 }
 
 vm_init
-VM_QEMU_ARGS=(-machine memory-backend=ram -object
-	"memory-backend-file,id=ram,size=${VM_MEMORY_MB}M,mem-path=$VM_DIR/ram,share=on")
-vm_run tests/monitor-vm/guest.sh
+run_guest
 status=$?
 checks=$(cat "$VM_DIR/shared/checks") || exit
 
 unpaged=build/tests/monitor-vm/unpaged.bin
 report "power-off wipes enclaves and the monitor's key from RAM" \
-	tests/monitor-vm/is_wiped.py "$VM_DIR/ram" "$VM_DIR/shared/secret" "$1"
+	ram_is_wiped "$1"
 report "a guest with paging off cannot read or write the monitor" \
 	says '^=0monitor: the guest crashed' -cpu max -initrd $unpaged
 report "a CPU without SVM is refused, with the reason" \

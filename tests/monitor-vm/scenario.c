@@ -4,8 +4,10 @@
 
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/ioctl.h>
 #include <sys/mman.h>
 #include <sys/random.h>
+#include <sys/wait.h>
 
 #define IMAGE_ADDRESS 0x200000
 
@@ -33,6 +35,18 @@ void *map_page(int flags)
 
 	REQUIRE(page != MAP_FAILED);
 	return page;
+}
+
+void require_success(pid_t child)
+{
+	int status;
+
+	REQUIRE(waitpid(child, &status, 0) == child && status == 0);
+}
+
+int refusal(int fd, unsigned long command, const void *argument)
+{
+	return ioctl(fd, command, argument) ? errno : 0;
 }
 
 static struct span reserved_around(u64 address)
@@ -82,7 +96,8 @@ static void run(const struct scenario *scenario)
 int main(int argc, char **argv)
 {
 	const struct scenario *lists[] = { memory_scenarios, machine_scenarios,
-					   driver_scenarios };
+					   driver_scenarios,
+					   lifetime_scenarios };
 
 	for (size_t i = 0; i < ARRAY_SIZE(lists); i++) {
 		for (const struct scenario *s = lists[i]; s->name; s++) {

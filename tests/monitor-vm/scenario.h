@@ -18,7 +18,7 @@ struct scenario {
 
 /* Each list ends with an empty entry. */
 extern const struct scenario memory_scenarios[], machine_scenarios[],
-	driver_scenarios[];
+	driver_scenarios[], lifetime_scenarios[];
 
 struct span {
 	u64 start, end;
@@ -35,5 +35,9 @@ extern u64 seed, secret_address;
 u64 ask(struct esgx_thread *thread, enum subject_operation operation,
 	const volatile void *argument);
 void *map_page(int flags);
+void require_success(pid_t child);
+/* An ioctl's errno, or 0. */
+int refusal(int fd, unsigned long command, const void *argument);
+void follow_mappings(void);
 
 #endif

@@ -66,6 +66,7 @@ static void write_awaits_a_commit(struct stage *stage)
 
 	begin_full(stage);
 	must(write_range(&stage->mount, 0, SPARE + REQUEST));
+	settle();
 	stall(stage, SIM_ANCHOR_ASKED, SEALED_ANCHOR_ADVANCE);
 	start_flush(&flush, stage);
 	start(&writer, stage, write_range, 2 * SPARE, SPARE);

@@ -164,9 +164,9 @@ static void atomic_spans_flushes(struct stage *stage)
 	begin(stage);
 	expect_equal(sealed_volume_atomic_end(mount->volume, 0), -EINVAL);
 	must(sim_atomic_begin(mount, 0));
+	expect_equal(sim_atomic_begin(mount, 0), -EBUSY);
 	expect_equal(sim_commit(mount, 0), -EBUSY);
 	expect_equal(sim_resize(mount, NULL, 0), -EBUSY);
-	expect_equal(sim_atomic_begin(mount, 0), -EBUSY);
 	expect_equal(sim_hold(mount, 0), -EBUSY);
 	commit_range(stage, 0, 8);
 	commit_range(stage, 8, 8);

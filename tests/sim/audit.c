@@ -168,9 +168,10 @@ void sim_audit(struct sim_mount *mount)
 	if (come_to_rest(volume))
 		check_volume(volume);
 	else
-		sim_check(volume->disk->errors != mount->errors_at_open ||
-				  mount->guest.cipher_failed ||
-				  volume->stop_error == -EROFS,
-			  "G5: the volume cannot load its map or apply its queue");
+		sim_check(
+			volume->disk->errors != mount->errors_at_open ||
+				mount->guest.cipher_failed ||
+				volume->stop_error == -EROFS,
+			"G5: the volume cannot load its map or apply its queue");
 	sealed_unlock(volume);
 }

@@ -70,5 +70,5 @@ int main(int argc, char **argv)
 	}
 	printf("ok - %llu runs from seed %llu, %llu crash points\n", runs,
 	       options.seed, sim_crash_points);
-	return sim_report_tally(options.demand_all) ? 0 : EXIT_FAILURE;
+	return !options.demand_all || sim_report_tally() ? 0 : EXIT_FAILURE;
 }

@@ -40,23 +40,22 @@ void sim_tally(struct sim_mount *mount)
 		  "G3: a forced commit that the user did not choose");
 }
 
-static bool report(const char *what, u64 count, bool demanded)
+static bool report(const char *what, u64 count)
 {
-	printf("%s reached: %s (%llu)\n",
-	       !demanded ? "#" : (count ? "ok -" : "not ok -"), what, count);
-	return count || !demanded;
+	printf("%s - reached: %s (%llu)\n", count ? "ok" : "not ok", what,
+	       count);
+	return count;
 }
 
-bool sim_report_tally(bool demand_all)
+bool sim_report_tally(void)
 {
 #define SIM_MARK_TEXT(name, text) text,
 	static const char *const names[] = { SIM_MARKS(SIM_MARK_TEXT) };
 	bool passed = true;
 
 	for (u32 i = 0; i < SEALED_COUNTERS; i++)
-		passed &=
-			report(sealed_counter_name(i), counters[i], demand_all);
+		passed &= report(sealed_counter_name(i), counters[i]);
 	for (u32 i = 0; i < SIM_MARK_COUNT; i++)
-		passed &= report(names[i], marks[i], demand_all);
+		passed &= report(names[i], marks[i]);
 	return passed;
 }

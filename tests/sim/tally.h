@@ -39,7 +39,7 @@ enum sim_mark {
 void sim_mark(enum sim_mark mark);
 /* Once for each activation, shortly before it ends. */
 void sim_tally(struct sim_mount *mount);
-/* Prints TAP. Returns false if @demand_all and some path was never taken. */
-bool sim_report_tally(bool demand_all);
+/* Prints TAP. Returns false if some path was never taken. */
+bool sim_report_tally(void);
 
 #endif

@@ -16,7 +16,7 @@ static void pick_range(struct sim_workload *workload, u64 max_count, u64 *block,
 
 	if (workload->sequential)
 		*block = workload->cursor % size;
-	else if (workload->hot_blocks && !sim_chance(4))
+	else if (workload->hot_blocks && !sim_chance(64 / workload->hot_blocks))
 		*block = sim_below(min_t(u64, workload->hot_blocks, size));
 	else
 		*block = sim_below(size);
@@ -238,6 +238,15 @@ void sim_start_workload(struct sim_workload *workload)
 	workload->rest_odds = any_odds(32);
 	workload->hot_blocks = sim_chance(3) ? sim_between(1, 16) : 0;
 	workload->sequential = sim_chance(4);
+	/* One transaction long enough to fill journal blocks. */
+	if (sim_chance(8)) {
+		workload->calls_left = sim_between(100, 400);
+		workload->flush_odds = 0;
+		workload->fua_odds = 0;
+		workload->discard_odds = 0;
+		workload->hot_blocks = sim_between(1, 4);
+		workload->sequential = false;
+	}
 
 	sim_enter(workload->mount);
 	workload->running = workload->clients + 1;

@@ -1,0 +1,96 @@
+# SPDX-License-Identifier: GPL-2.0-or-later
+"""measure PART DISK_KIND SAMPLES STACK=DEVICE=DISK...: appends one line a sample."""
+
+import json
+import os
+import sys
+import time
+from collections.abc import Callable
+from contextlib import ExitStack
+
+from . import loads, settings
+from .loads import Figures, Stack
+from .rows import FILLED_MIB, ROWS, rows_of
+
+Load = Callable[[Stack, int], Figures]
+
+# One long run each: a throttled disk, or a whole checkpoint, sets their pace.
+SINGLE_RUNS = ("trace", "scale-write")
+SUSTAINED_ROUND_SECONDS = 10
+
+
+def timed(row: str, size: str) -> Load:
+    options = f"{ROWS[row].fio} {size} time_based runtime={settings.SECONDS}"
+    return lambda stack, turn: loads.fio(stack, f"{options} randseed={turn + 1}")
+
+
+def through_checkpoint(stack: Stack, turn: int) -> Figures:
+    """A short run would only fill the queue, and never pay for the tree."""
+    options = f"{ROWS['scale-write'].fio} time_based runtime={SUSTAINED_ROUND_SECONDS}"
+    rounds: list[Figures] = []
+    while not any(each["checkpoints"] for each in rounds):
+        seed = f"randseed={len(rounds) + 1}"
+        rounds.append(loads.fio(stack, f"{options} {seed}", settle=False))
+    stack.settle()
+    return {
+        key: (max if key.endswith("_ms") else sum)([each[key] for each in rounds])
+        for key in rounds[0]
+    }
+
+
+def prepare(row: str, disk: str, stacks: list[Stack], undo: ExitStack) -> Load:
+    if row == "crash":
+        return lambda stack, _: loads.reopen(stack)
+    if row == "scale-write":
+        return through_checkpoint
+    if row == "redis":
+        sockets = {
+            stack: undo.enter_context(loads.redis_server(stack, FILLED_MIB[disk]))
+            for stack in stacks
+        }
+        return lambda stack, _: loads.redis(stack, sockets[stack], settings.SECONDS)
+    if row == "trace":
+        for stack in stacks:
+            # The others read an unwritten block from the disk like any other.
+            if stack.is_sealed or disk == "device":
+                loads.replay(stack, settings.TRACE_REQUESTS, "--prefill")
+        return lambda stack, _: loads.replay(
+            stack, settings.TRACE_REQUESTS, "--flush-every=1000"
+        )
+    in_filled_part = ROWS[row].reads and not row.startswith("scale")
+    return timed(row, f"size={FILLED_MIB[disk]}m" if in_filled_part else "")
+
+
+def fill(disk: str, stacks: list[Stack]) -> None:
+    for stack in stacks:
+        if stack.name != "aged":
+            loads.fio(stack, f"rw=write bs=1m iodepth=4 size={FILLED_MIB[disk]}m")
+
+
+def main() -> None:
+    part, disk, path, *words = sys.argv[1:]
+    stacks = [Stack(*word.split("=")) for word in words]
+    rows = [row for row in rows_of(part, disk) if row in settings.CHOSEN_ROWS]
+    origin = {
+        "run": time.time(),
+        "machine": os.environ["BENCH_MACHINE"],
+        "kernel": os.uname().release,
+        "disk": disk,
+    }
+    if part == "table" and any(ROWS[row].reads or row == "redis" for row in rows):
+        fill(disk, stacks)
+    for row in rows:
+        with ExitStack() as undo:
+            load = prepare(row, disk, stacks, undo)
+            for turn in range(1 if row in SINGLE_RUNS else settings.REPEATS):
+                # Back and forth, so that a drift in speed favours nobody.
+                for stack in stacks[:: -1 if turn % 2 else 1]:
+                    sample = {"row": row, "stack": stack.name, "turn": turn}
+                    with open(path, "a") as samples:
+                        line = origin | sample | load(stack, turn)
+                        print(json.dumps(line), file=samples)
+        print(f"measured {disk} {row}", flush=True)
+
+
+if __name__ == "__main__":
+    main()

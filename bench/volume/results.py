@@ -1,0 +1,175 @@
+# SPDX-License-Identifier: GPL-2.0-or-later
+"""From samples to medians, ratios and verdicts."""
+
+import json
+import sys
+from collections import defaultdict
+from collections.abc import Callable, Iterable
+from pathlib import Path
+from statistics import median
+from typing import Any, NamedTuple
+
+from . import rows
+from .rows import ROWS, TARGETS
+
+Sample = dict[str, Any]
+MIB = 1 << 20
+AGED_ROWS = ("seq-write", "rand-write", "rand-write-flush", "pac", "pac-uniform")
+
+
+class Spread(NamedTuple):
+    median: float
+    low: float
+    high: float
+
+
+def spread(values: Iterable[float]) -> Spread | None:
+    known = list(values)
+    return Spread(median(known), min(known), max(known)) if known else None
+
+
+def speed(sample: Sample) -> float:
+    if ROWS[sample["row"]].unit == "MiB/s":
+        return float(sample["bytes"] / MIB / sample["seconds"])
+    return float(sample["operations"] / sample["seconds"])
+
+
+def requests_per_operation(sample: Sample) -> float:
+    return float((sample["disk_reads"] + sample["disk_writes"]) / sample["operations"])
+
+
+def disk_bytes_per_byte(sample: Sample) -> float:
+    moved = sample["disk_read_bytes"] + sample["disk_write_bytes"]
+    return float(moved / sample["bytes"])
+
+
+class Results:
+    """Keeps each row's last run, so that any row can be run again on its own."""
+
+    def __init__(self, path: Path) -> None:
+        runs: dict[tuple[str, str], list[Sample]] = defaultdict(list)
+        for number, line in enumerate(path.read_text().splitlines(), 1):
+            try:
+                sample = json.loads(line)
+                kept = runs[sample["disk"], sample["row"]]
+                if kept and kept[0]["run"] != sample["run"]:
+                    kept.clear()
+            except (ValueError, KeyError, TypeError):
+                sys.exit(f"bench: line {number} of {path} is not a sample: delete it")
+            kept.append(sample)
+        self.samples = [sample for kept in runs.values() for sample in kept]
+
+    def of(self, disk: str, row: str, stack: str) -> list[Sample]:
+        key = (disk, row, stack)
+        return [s for s in self.samples if (s["disk"], s["row"], s["stack"]) == key]
+
+    def peer(self, disk: str, row: str, stack: str) -> list[Sample]:
+        """For dm-crypt, the faster of its two configurations."""
+        names = ("crypt", "crypt-inline") if stack == "crypt" else (stack,)
+        found = filter(None, (self.of(disk, row, name) for name in names))
+        return max(found, key=lambda each: median(map(speed, each)), default=[])
+
+    def ratio(self, disk: str, row: str, stack: str, peer: str) -> Spread | None:
+        """Taken within each turn, since the machine's speed drifts."""
+        pairs = zip(self.of(disk, row, stack), self.peer(disk, row, peer))
+        return spread(speed(ours) / speed(theirs) for ours, theirs in pairs)
+
+    @property
+    def disks(self) -> list[str]:
+        on_device = any(sample["disk"] == "device" for sample in self.samples)
+        return ["device"] if on_device else ["nvme", "cloud"]
+
+    @property
+    def sizes_gib(self) -> list[int]:
+        names = {sample["stack"].partition("sealed-")[2] for sample in self.samples}
+        return sorted(int(name) for name in names if name)
+
+
+class Verdict(NamedTuple):
+    disk: str
+    workload: str
+    against: str
+    at_least: float | None
+    at_most: float | None
+    measured: Spread | None
+
+    @property
+    def verdict(self) -> str:
+        if not self.measured:
+            return "not run"
+        if self.at_least is not None and self.measured.median < self.at_least:
+            return "missed"
+        if self.at_most is not None and self.measured.median > self.at_most:
+            return "missed"
+        return "met"
+
+
+def speed_verdicts(results: Results) -> list[Verdict]:
+    verdicts = []
+    for disk, row, peer, bound in TARGETS:
+        # A user's disk may be of either kind, so it is held to both.
+        where = disk if disk in results.disks else "device"
+        measured = results.ratio(where, row, "sealed", peer)
+        title, against = ROWS[row].title, rows.STACKS[peer]
+        verdicts.append(Verdict(disk, title, against, bound, None, measured))
+    return verdicts
+
+
+def count_verdicts(results: Results) -> list[Verdict]:
+    def at_most(
+        title: str, bound: float, names: set[str], figure: Callable[[Sample], float]
+    ) -> Verdict:
+        samples = (s for s in results.samples if s["row"] in names)
+        measured = spread(figure(s) for s in samples if s["stack"] == "sealed")
+        return Verdict("any", title, "", None, bound, measured)
+
+    syncing = {"fsync", "fsync-16", "redis"}
+    return [
+        at_most(
+            "Bytes written per byte of sequential writes",
+            rows.MAX_WRITE_AMPLIFICATION,
+            {"seq-write"},
+            lambda s: s["disk_write_bytes"] / s["bytes"],
+        ),
+        at_most(
+            "Disk flushes per commit",
+            1,
+            syncing,
+            lambda s: s["disk_flushes"] / s["commits"],
+        ),
+        at_most(
+            "Anchor round trips per commit",
+            1,
+            syncing,
+            lambda s: s["anchor_advances"] / s["commits"],
+        ),
+        at_most(
+            "Commits per fsync, 16 jobs",
+            0.5,
+            {"fsync-16"},
+            lambda s: s["commits"] / s["operations"],
+        ),
+    ]
+
+
+def scale_and_age_verdicts(results: Results) -> list[Verdict]:
+    sizes = results.sizes_gib
+    small, large = (sizes[0], sizes[-1]) if len(sizes) > 1 else (1, 1024)
+    kept = results.ratio("nvme", "scale-pac", f"sealed-{large}", f"sealed-{small}")
+    title = f"PAC's, Zipf 2.5, at {large:,} GiB"
+    verdicts = [
+        Verdict("nvme", title, f"{small} GiB", rows.MIN_SCALE_RATIO, None, kept)
+    ]
+
+    stalls = [s["longest_ms"] for s in results.samples if s["row"] == "scale-write"]
+    stall = spread([max(stalls) / 1e3] if stalls else [])
+    title = "Longest write through a checkpoint, seconds"
+    verdicts.append(Verdict("nvme", title, "", None, rows.MAX_STALL_SECONDS, stall))
+
+    for disk in results.disks:
+        for row in rows.rows_of("table", disk):
+            if row in AGED_ROWS:
+                kept = results.ratio(disk, row, "aged", "sealed")
+                title, bound = f"Aged: {ROWS[row].title}", rows.MIN_AGED_WRITE_RATIO
+                verdicts.append(Verdict(disk, title, "fresh", bound, None, kept))
+    return verdicts

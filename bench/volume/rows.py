@@ -1,0 +1,94 @@
+# SPDX-License-Identifier: GPL-2.0-or-later
+"""The workloads, and what each must reach."""
+
+from typing import NamedTuple
+
+STACKS = {
+    "sealed": "dm-sealed",
+    "aead": "AEAD",
+    "luks": "LUKS",
+    "crypt": "dm-crypt",
+    "crypt-inline": "dm-crypt, no queues",
+    "raw": "Raw",
+    "aged": "dm-sealed, aged",
+}
+DISKS = {"nvme": "NVMe", "cloud": "Cloud", "device": "Device", "any": "Any"}
+# Filled in order before any row runs, since a hole costs nothing to read.
+FILLED_MIB = {"nvme": 128, "cloud": 48, "device": 1024}
+
+
+class Row(NamedTuple):
+    title: str
+    fio: str = ""
+    unit: str = "IOPS"
+
+    @property
+    def reads(self) -> bool:
+        return "rw=randrw" in self.fio or "read " in self.fio
+
+
+SEQUENTIAL = "bs=128k iodepth=16"
+PAC = "rw=randrw rwmixread=1 bs=32k iodepth=32 fsync=1000"
+FSYNC = "rw=randwrite bs=4k ioengine=psync fsync=1"
+RANDOM_WRITE = "rw=randwrite bs=4k iodepth=32"
+
+# Reads come first, while the fresh volume's data is still in order.
+ROWS = {
+    "seq-read": Row("Sequential read", f"rw=read {SEQUENTIAL}", "MiB/s"),
+    "rand-read-1": Row("4 KiB random read, depth 1", "rw=randread bs=4k iodepth=1"),
+    "rand-read": Row("4 KiB random read, depth 32", "rw=randread bs=4k iodepth=32"),
+    "seq-write": Row("Sequential write", f"rw=write {SEQUENTIAL}", "MiB/s"),
+    "rand-write": Row("4 KiB random write, depth 32", RANDOM_WRITE),
+    "rand-write-flush": Row(
+        "4 KiB random write, flush per 1,000", f"{RANDOM_WRITE} fsync=1000"
+    ),
+    "pac": Row("PAC's, Zipf 2.5", f"{PAC} random_distribution=zipf:2.5", "MiB/s"),
+    "pac-uniform": Row("PAC's, uniform", PAC, "MiB/s"),
+    "fsync": Row("4 KiB write and fsync, one job", FSYNC),
+    "fsync-16": Row("4 KiB write and fsync, 16 jobs", f"{FSYNC} numjobs=16"),
+    "redis": Row("Redis, appendfsync always", unit="SET/s"),
+    "trace": Row("Block trace, flush per 1,000"),
+    # Only a leaf's first block is populated.
+    "scale-read": Row("Uniform read", "rw=randread bs=4k blockalign=512k iodepth=32"),
+    "scale-pac": Row("PAC's, Zipf 2.5", f"{PAC} random_distribution=zipf:2.5", "MiB/s"),
+    "scale-write": Row("Uniform write", f"{RANDOM_WRITE} fsync=1000"),
+    "crash": Row("Open after a crash", unit="s"),
+}
+
+
+class Target(NamedTuple):
+    disk: str
+    row: str
+    peer: str
+    ratio: float
+
+
+TARGETS = (
+    Target("nvme", "seq-write", "aead", 1.0),
+    Target("nvme", "rand-write", "aead", 1.0),
+    Target("nvme", "seq-read", "aead", 0.9),
+    Target("nvme", "rand-read-1", "aead", 0.9),
+    Target("nvme", "rand-read", "aead", 0.9),
+    Target("nvme", "pac", "aead", 1.0),
+    Target("nvme", "pac-uniform", "aead", 1.0),
+    Target("nvme", "fsync", "luks", 0.8),
+    Target("nvme", "redis", "luks", 0.8),
+    Target("cloud", "rand-write-flush", "crypt", 5.0),
+    Target("cloud", "seq-write", "crypt", 0.9),
+    Target("cloud", "seq-read", "crypt", 0.9),
+    Target("cloud", "rand-read", "crypt", 0.9),
+    Target("cloud", "fsync", "luks", 1.0),
+    Target("cloud", "trace", "crypt", 1.0),
+)
+MAX_WRITE_AMPLIFICATION = 1.05
+MIN_AGED_WRITE_RATIO = 0.5
+MIN_SCALE_RATIO = 0.9
+MAX_STALL_SECONDS = 1.0
+
+
+def rows_of(part: str, disk: str) -> list[str]:
+    if part != "table":
+        return [name for name in ROWS if name.startswith(part)]
+    wanted = {target.row for target in TARGETS if disk in (target.disk, "device")}
+    wanted |= set() if disk == "cloud" else {"fsync-16"}
+    return [name for name in ROWS if name in wanted - {"trace"}]

@@ -5,15 +5,21 @@ include tests/sim/sources.mk
 TEST_PACKAGES += python3
 RULES_SOURCES := $(wildcard tests/rules/*.c)
 RULES := $(BUILD)/tests/rules
-$(eval $(call program,$(RULES),asan,$(SIM_SOURCES) $(RULES_SOURCES),$(SIM_LIBS)))
-TEST_PROGRAMS += $(RULES)
+$(eval $(call program,$(RULES),release,\
+	$(SIM_SOURCES) $(RULES_SOURCES),$(SIM_LIBS)))
+$(eval $(call program,$(RULES)-asan,asan,\
+	$(SIM_SOURCES) $(RULES_SOURCES),$(SIM_LIBS)))
+TEST_PROGRAMS += $(RULES) $(RULES)-asan
 
 SUITES += rules
-suite-rules: $(RULES)
-	@$(RULES)
+suite-rules: $(RULES) $(RULES)-asan
+	@$(RULES)-asan
 	@tests/rules/mutate.py --check
 	@tests/rules/mutate.py --folder rules R6 R7
 
-SOAKS += rules
+SOAKS += rules guards
 soak-rules: $(RULES)
+	@$(RULES) -n 35
+
+soak-guards: $(RULES)
 	@tests/rules/mutate.py

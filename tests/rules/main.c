@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /*
- * rules [-v] [RULE]: plays every scene, or those of one rule such as R7, and
- * prints TAP. With -v it traces every call and every I/O.
+ * Plays every scene, or those of one rule such as R7, and prints TAP.
  */
 #include <stdio.h>
 #include <stdlib.h>
@@ -11,10 +10,18 @@
 
 #include "stage.h"
 
-/* Each gives another schedule. */
-#define SEEDS 3
 /* For a loop that makes no platform call, which the simulator cannot see. */
-#define CPU_SECONDS 60
+#define CPU_SECONDS_PER_SEED 20
+
+static const char usage[] =
+	"usage: rules [-vx] [-s SEED] [-n SEEDS] [RULE]\n"
+	"  -s SEED   the first seed (1); each gives another schedule\n"
+	"  -n SEEDS  play each scene with so many (3)\n"
+	"  -x        stop at the first scene that fails\n"
+	"  -v        trace every call and every I/O\n";
+
+static u64 first_seed = 1, seeds = 3;
+static bool stop_early;
 
 /* In a process of its own, so that a trap fails one scene. */
 static bool passes(const struct scene *scene)
@@ -23,9 +30,10 @@ static bool passes(const struct scene *scene)
 	int status = -1;
 
 	if (!child) {
-		setrlimit(RLIMIT_CPU,
-			  &(struct rlimit){ CPU_SECONDS, CPU_SECONDS });
-		for (u64 seed = 1; seed <= SEEDS; seed++) {
+		rlim_t seconds = seeds * CPU_SECONDS_PER_SEED;
+
+		setrlimit(RLIMIT_CPU, &(struct rlimit){ seconds, seconds });
+		for (u64 seed = first_seed; seed < first_seed + seeds; seed++) {
 			sim_title("%s (seed %llu)", scene->name, seed);
 			play(scene, seed);
 		}
@@ -44,6 +52,22 @@ static bool belongs(const struct scene *scene, const char *rule)
 			 scene->name[strlen(rule)] == ':');
 }
 
+static bool parse_option(int letter)
+{
+	switch (letter) {
+	case 's':
+		return sim_parse_number(optarg, &first_seed);
+	case 'n':
+		return sim_parse_number(optarg, &seeds) && seeds;
+	case 'x':
+		return stop_early = true;
+	case 'v':
+		return sim_verbose = true;
+	default:
+		return false;
+	}
+}
+
 int main(int argc, char **argv)
 {
 	static const struct scene *const lists[] = {
@@ -51,17 +75,22 @@ int main(int argc, char **argv)
 		anchor_scenes, open_scenes,    guarantee_scenes,
 	};
 	u32 played = 0, passed = 0;
+	bool valid = true;
+	int letter;
 
-	sim_verbose = argc > 1 && !strcmp(argv[1], "-v");
-	for (u32 i = 0; i < ARRAY_SIZE(lists); i++) {
+	while ((letter = getopt(argc, argv, "s:n:xv")) != -1)
+		valid &= parse_option(letter);
+	for (u32 i = 0; valid && i < ARRAY_SIZE(lists); i++) {
 		for (const struct scene *at = lists[i]; at->name; at++) {
-			if (!belongs(at, argv[1 + sim_verbose]))
+			if (!belongs(at, argv[optind]))
 				continue;
 			played++;
 			passed += passes(at);
+			if (stop_early && passed < played)
+				return EXIT_FAILURE;
 		}
 	}
 	if (!played)
-		fputs("no such rule; usage: rules [-v] [RULE]\n", stderr);
+		fputs(usage, stderr);
 	return played && passed == played ? EXIT_SUCCESS : EXIT_FAILURE;
 }

@@ -94,7 +94,7 @@ class Copy:
         kernels = TOP / os.environ.get("KERNELS_DIR", "build/kernels")
         self.environment = os.environ | {"KERNELS_DIR": str(kernels), "MAKEFLAGS": ""}
         shutil.copytree(TOP, self.top, ignore=shutil.ignore_patterns(".*", "build"))
-        for objects in TOP.glob("build/obj/*san"):
+        for objects in TOP.glob("build/obj/*"):
             shutil.copytree(objects, self.top / objects.relative_to(TOP))
 
     def run(self, command: str) -> subprocess.CompletedProcess[str]:
@@ -120,7 +120,11 @@ class Copy:
             return (
                 f"{result.stdout}it fails with the guard" if result.returncode else ""
             )
-        if result.returncode and re.search("^not ok", result.stdout, re.MULTILINE):
+        verdict = re.search("(^# .*\n)?^not ok.*", result.stdout, re.MULTILINE)
+        if result.returncode and verdict:
+            # So that a reader can tell whether it failed for the right reason.
+            for line in verdict[0].splitlines():
+                print(f"#   {line.removeprefix('# ').replace('not ok', 'fails')}")
             return ""
         return f"{result.stdout}no test failed without the guard"
 

@@ -13,6 +13,8 @@ static void keys_run_out(struct stage *stage)
 	begin(stage);
 	stage->host.crash_odds = 32;
 	while (!sim_write(mount, commits % 8 * REQUEST, REQUEST)) {
+		/* A checkpoint after the last label would go uncounted. */
+		settle();
 		must(sim_flush(mount));
 		expect(sim_most_key_uses() <= 64);
 		if (++commits % 7 == 0)
@@ -21,7 +23,8 @@ static void keys_run_out(struct stage *stage)
 	expect_equal(sim_status(mount).anchored.key_id, SEALED_KEY_IDS - 1);
 	expect_equal(sim_status(mount).state, SEALED_STATE_READ_ONLY);
 	reopen(stage);
-	expect_equal(sim_write(mount, 0, REQUEST), -EROFS);
+	/* What was written after the last label may be handed out again. */
+	expect_equal(write_range(mount, 8 * REQUEST, 8 * REQUEST), -EROFS);
 	must(sim_walk(mount));
 }
 

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "cipher.h"
+#include "tally.h"
 
 #define CHUNK_SLOTS 256
 #define SECTOR_BYTES 512
@@ -147,8 +148,11 @@ static void lose_or_tear(struct sealed_disk *copy,
 {
 	struct page *torn;
 
-	if (!sim_chance(3))
+	if (!sim_chance(3)) {
+		sim_mark(SIM_MARK_LOST_WRITES);
 		return;
+	}
+	sim_mark(SIM_MARK_TORN_WRITES);
 	torn = new_page(bytes_of(write->page));
 	tear(torn->bytes, find_slot(copy, write->address)->durable);
 	store(copy, write->address, torn);
@@ -160,15 +164,20 @@ static void apply_unflushed(const struct sealed_disk *disk,
 {
 	const struct unflushed *write;
 	u64 count = 0, victim;
+	bool gap = false;
 
 	list_for_each_entry(write, &disk->unflushed, link)
 		count++;
 	victim = loss == SIM_LOSE_ONE ? sim_below(count) : U64_MAX;
 	list_for_each_entry(write, &disk->unflushed, link) {
-		if (!victim-- || (loss == SIM_LOSE_ANY && sim_chance(2)))
+		if (!victim-- || (loss == SIM_LOSE_ANY && sim_chance(2))) {
 			lose_or_tear(copy, write);
-		else
-			store(copy, write->address, write->page);
+			gap = true;
+			continue;
+		}
+		store(copy, write->address, write->page);
+		if (gap)
+			sim_mark(SIM_MARK_REORDERINGS);
 	}
 }
 
@@ -242,11 +251,12 @@ static void take_time(const struct sealed_disk *disk)
 	sim_sleep(sim_below(sim_chance(32) ? 50 * limit_us : limit_us));
 }
 
-static int outcome(struct sealed_disk *disk, u32 error_odds)
+static int outcome(struct sealed_disk *disk, u32 error_odds, enum sim_mark mark)
 {
 	if (!sim_chance(error_odds))
 		return 0;
 	sim_trace("disk: an error");
+	sim_mark(mark);
 	disk->errors++;
 	return -EIO;
 }
@@ -293,9 +303,13 @@ int sealed_disk_flush(struct sealed_disk *disk)
 	sim_blocking_call("a flush");
 	report(disk, SIM_FLUSH_STARTS, 0, 0);
 	take_time(disk);
-	error = outcome(disk, disk->faults.flush_error_odds);
-	if (!error && sim_chance(disk->faults.lie_odds))
+	error = outcome(disk, disk->faults.flush_error_odds,
+			SIM_MARK_FLUSH_ERRORS);
+	if (!error && sim_chance(disk->faults.lie_odds)) {
+		sim_trace("disk: the flush is a lie");
+		sim_mark(SIM_MARK_LIES);
 		return 0;
+	}
 	list_for_each_entry_safe(write, following, &disk->unflushed, link) {
 		if (write->completion > covered)
 			continue;
@@ -382,7 +396,8 @@ static void serve_read(void *argument)
 {
 	struct transfer *transfer = argument;
 	struct sealed_disk *disk = transfer->io->disk;
-	int error = outcome(disk, disk->faults.read_error_odds);
+	int error = outcome(disk, disk->faults.read_error_odds,
+			    SIM_MARK_READ_ERRORS);
 
 	/* As a block device does. Nothing excuses it but a forged pointer. */
 	if (transfer->address + transfer->count > disk->blocks) {
@@ -416,7 +431,8 @@ static void serve_write(void *argument)
 	const struct sim_disk_faults *faults = &disk->faults;
 	bool bad = faults->is_bad &&
 		   faults->is_bad(faults->context, transfer->address);
-	int error = outcome(disk, bad ? 1 : faults->write_error_odds);
+	int error = outcome(disk, bad ? 1 : faults->write_error_odds,
+			    SIM_MARK_WRITE_ERRORS);
 
 	report(disk, SIM_WRITE_STARTS, transfer->address, transfer->count);
 	take_time(disk);

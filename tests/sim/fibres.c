@@ -71,6 +71,14 @@ void *sim_calloc(size_t count, size_t size)
 	return memory;
 }
 
+bool sim_parse_number(const char *text, u64 *number)
+{
+	char *end;
+
+	*number = strtoull(text, &end, 10);
+	return end != text && !*end;
+}
+
 /* SplitMix64. */
 u64 sim_random(void)
 {

@@ -75,5 +75,6 @@ extern bool sim_aborts;
 
 /* Zeroed memory for the simulator itself. */
 void *sim_calloc(size_t count, size_t size);
+bool sim_parse_number(const char *text, u64 *number);
 
 #endif

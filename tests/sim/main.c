@@ -21,25 +21,17 @@ struct options {
 	bool demand_all;
 };
 
-static bool parse_number(const char *text, u64 *number)
-{
-	char *end;
-
-	*number = strtoull(text, &end, 10);
-	return end != text && !*end;
-}
-
 static bool parse_option(int letter, struct options *options)
 {
 	switch (letter) {
 	case 's':
-		return parse_number(optarg, &options->seed);
+		return sim_parse_number(optarg, &options->seed);
 	case 'n':
-		return parse_number(optarg, &options->runs);
+		return sim_parse_number(optarg, &options->runs);
 	case 'p':
-		return parse_number(optarg, &options->points);
+		return sim_parse_number(optarg, &options->points);
 	case 'c':
-		return parse_number(optarg, &options->crash_odds);
+		return sim_parse_number(optarg, &options->crash_odds);
 	case 'a':
 		return options->demand_all = true;
 	case 'v':

@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "network.h"
 
+#include "tally.h"
+
 #define TIMEOUT_US (2 * SIM_SECONDS)
 #define MAX_OUTAGE_US (20 * SIM_SECONDS)
 
@@ -56,10 +58,11 @@ static struct sim_recording *any_recording(struct sim_anchor *anchor)
 		min_t(u32, anchor->recordings, SIM_RECORDED_MESSAGES))];
 }
 
-static bool mishap(struct sealed_link *link, u32 odds)
+static bool mishap(struct sealed_link *link, u32 odds, enum sim_mark mark)
 {
 	if (!sim_chance(odds))
 		return false;
+	sim_mark(mark);
 	link->mishaps++;
 	return true;
 }
@@ -109,15 +112,16 @@ static int exchange(struct sealed_link *link,
 		&anchor->recorded[anchor->recordings++ % SIM_RECORDED_MESSAGES];
 	*recording = (struct sim_recording){ .request = *request };
 	sim_sleep(sim_below(link->faults.latency_us));
-	if (mishap(link, link->faults.repeat_odds))
-		deliver(link, &any_recording(anchor)->request, reply);
-	if (mishap(link, link->faults.outage_odds))
+	if (mishap(link, link->faults.repeat_odds, SIM_MARK_REPEATS) &&
+	    deliver(link, &any_recording(anchor)->request, reply))
+		sim_mark(SIM_MARK_LATE_REQUESTS);
+	if (mishap(link, link->faults.outage_odds, SIM_MARK_OUTAGES))
 		link->down_until_us = sim_now() + sim_below(MAX_OUTAGE_US);
 	if (sim_now() < link->down_until_us ||
-	    mishap(link, link->faults.loss_odds))
+	    mishap(link, link->faults.loss_odds, SIM_MARK_LOST_REQUESTS))
 		return time_out();
 	/* The host may also answer a request that it never delivered. */
-	if (mishap(link, 2 * link->faults.forgery_odds)) {
+	if (mishap(link, 2 * link->faults.forgery_odds, SIM_MARK_FORGERIES)) {
 		memset(reply, 0, sizeof(*reply));
 		forge(link, request, reply);
 		return 0;
@@ -130,9 +134,9 @@ static int exchange(struct sealed_link *link,
 		link->replies_to_lose--;
 		return time_out();
 	}
-	if (mishap(link, link->faults.loss_odds))
+	if (mishap(link, link->faults.loss_odds, SIM_MARK_LOST_REPLIES))
 		return time_out();
-	if (mishap(link, link->faults.forgery_odds))
+	if (mishap(link, link->faults.forgery_odds, SIM_MARK_FORGERIES))
 		forge(link, request, reply);
 	if (link->forge)
 		link->forge(link, reply);

@@ -27,9 +27,6 @@ void sim_tally(struct sim_mount *mount)
 					   SEALED_RECOVERY_DROPPED_COMMIT;
 	marks[SIM_MARK_FAILED_ALLOCATIONS] += mount->guest.allocation_failed;
 	marks[SIM_MARK_FAILED_CIPHERS] += mount->guest.cipher_failed;
-	marks[SIM_MARK_DISK_ERRORS] +=
-		mount->config.disk->errors - mount->errors_at_open;
-	marks[SIM_MARK_MISHAPS] += mount->link.mishaps;
 	marks[SIM_MARK_READ_ONLY] += status.state == SEALED_STATE_READ_ONLY;
 	marks[SIM_MARK_KEY_CHANGES] +=
 		status.anchored.key_id - mount->opened.key_id;

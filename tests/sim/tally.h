@@ -14,8 +14,19 @@
 	X(REFUSALS, "refused opens of a dishonest disk")             \
 	X(FAILED_ALLOCATIONS, "failed allocations")                  \
 	X(FAILED_CIPHERS, "failures of the cipher")                  \
-	X(DISK_ERRORS, "disk errors")                                \
-	X(MISHAPS, "lost, repeated or forged messages")              \
+	X(LOST_WRITES, "writes that a crash dropped")                \
+	X(TORN_WRITES, "writes that a crash tore")                   \
+	X(REORDERINGS, "writes that outlasted an earlier one")       \
+	X(READ_ERRORS, "failed reads")                               \
+	X(WRITE_ERRORS, "failed writes")                             \
+	X(FLUSH_ERRORS, "failed flushes")                            \
+	X(LIES, "flushes that did nothing")                          \
+	X(LOST_REQUESTS, "lost requests to the anchor")              \
+	X(LOST_REPLIES, "lost replies")                              \
+	X(OUTAGES, "outages of the anchor")                          \
+	X(REPEATS, "repeated requests")                              \
+	X(LATE_REQUESTS, "delayed requests that moved the anchor")   \
+	X(FORGERIES, "forged replies")                               \
 	X(TAMPERINGS, "tampered blocks")                             \
 	X(RACES_WON, "second copies that fenced the first")          \
 	X(RACES_LOST, "second copies that were refused")             \

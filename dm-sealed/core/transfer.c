@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "transfer.h"
 
+#include "sealed/crypto.h"
+
 void *sealed_alloc_counted(u64 *account, size_t size)
 {
 	*account += size;
@@ -20,6 +22,7 @@ void **sealed_blocks_alloc(u64 *account, u32 count)
 			sealed_blocks_free(blocks);
 			return NULL;
 		}
+		memset(blocks[i], 0, SEALED_BLOCK_BYTES);
 	}
 	*account += (u64)count * SEALED_BLOCK_BYTES;
 	return blocks;
@@ -27,8 +30,11 @@ void **sealed_blocks_alloc(u64 *account, u32 count)
 
 void sealed_blocks_free(void **blocks)
 {
-	for (void **block = blocks; block && *block; block++)
+	for (void **block = blocks; block && *block; block++) {
+		/* The page's next user may read into it: see start_read(). */
+		sealed_wipe(*block, SEALED_BLOCK_BYTES);
 		sealed_block_free(*block);
+	}
 	sealed_free(blocks);
 }
 
@@ -46,6 +52,18 @@ void sealed_transfer_exit(struct sealed_transfer *transfer)
 		sealed_io_destroy(transfer->io);
 }
 
+/*
+ * R28: a confidential VM does DMA through memory that the host sees, and Linux
+ * copies even a read's buffer there first. Ours last held plaintext.
+ */
+static void start_read(struct sealed_transfer *transfer)
+{
+	for (u32 i = 0; i < transfer->count; i++)
+		memset(transfer->blocks[i], 0, SEALED_BLOCK_BYTES);
+	sealed_io_read(transfer->io, transfer->address, transfer->blocks,
+		       transfer->count);
+}
+
 void sealed_transfer_submit(struct sealed_transfer *transfer)
 {
 	if (!transfer->count)
@@ -54,8 +72,7 @@ void sealed_transfer_submit(struct sealed_transfer *transfer)
 		sealed_io_write(transfer->io, transfer->address,
 				transfer->blocks, transfer->count);
 	else
-		sealed_io_read(transfer->io, transfer->address,
-			       transfer->blocks, transfer->count);
+		start_read(transfer);
 	transfer->count = 0;
 }
 

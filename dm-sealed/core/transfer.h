@@ -7,7 +7,7 @@
 
 /* These add what they take to *@account, for status. */
 void *sealed_alloc_counted(u64 *account, size_t size);
-/* A NULL-terminated array of blocks. */
+/* A NULL-terminated array of zeroed blocks. */
 void **sealed_blocks_alloc(u64 *account, u32 count);
 /* Accepts NULL. */
 void sealed_blocks_free(void **blocks);

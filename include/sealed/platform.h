@@ -87,7 +87,8 @@ struct sealed_io *sealed_io_create(struct sealed_disk *disk);
 void sealed_io_destroy(struct sealed_io *io);
 /*
  * Start one transfer of up to SEALED_IO_MAX_BLOCKS. The array is free again on
- * return, its blocks only when the set ends. A read may name a block twice.
+ * return, its blocks only when the set ends. A read may name a block twice,
+ * and shows the host what its blocks held before.
  */
 void sealed_io_read(struct sealed_io *io, u64 address, void *const *blocks,
 		    u32 count);

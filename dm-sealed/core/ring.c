@@ -56,6 +56,30 @@ static int read_window(struct sealed_ring *ring, u64 first, u32 count)
 	return sealed_transfer_wait(&ring->transfer);
 }
 
+/*
+ * G5: a power cut can leave a sector unreadable, so a search takes such a block
+ * for a blank one. Returns the disk's error if there was any.
+ */
+static int search_window(struct sealed_ring *ring, u64 first, u32 count)
+{
+	int result = 0;
+
+	if (!read_window(ring, first, count))
+		return 0;
+	for (u32 i = 0; i < count; i++) {
+		int error = sealed_transfer_read_one(
+			&ring->transfer,
+			sealed_ring_address(ring->geometry, first + i),
+			ring->window[i]);
+
+		if (error) {
+			memset(ring->window[i], 0, SEALED_BLOCK_BYTES);
+			result = error;
+		}
+	}
+	return result;
+}
+
 static bool has_label(const struct sealed_journal_block *block)
 {
 	return block->flags & SEALED_JOURNAL_HAS_LABEL;
@@ -180,6 +204,9 @@ static int judge_follower(const struct sealed_journal_block *block,
 
 	*recovery = SEALED_RECOVERY_DROPPED_COMMIT;
 	sealed_label_decode(block->label, &label);
+	/* R11: only the anchor hands out epochs, and it never lowers one. */
+	if (label.info.id.epoch > epoch)
+		return -SEALED_ERR_ANCHOR_BEHIND;
 	/* R11: its writer must have seen the anchor take the one before. */
 	if (label.info.id.sequence > sequence + 1 &&
 	    label.info.id.epoch >= epoch)
@@ -198,8 +225,9 @@ int sealed_ring_look_ahead(struct sealed_ring *ring,
 	*recovery = SEALED_RECOVERY_CLEAN;
 	/* This ends at the latest where the ring wraps to the label's slot. */
 	for (;; count = min_t(u32, count * 2, ring->window_blocks)) {
-		int error = read_window(ring, position, count);
+		int error = 0;
 
+		search_window(ring, position, count);
 		for (u32 i = 0; i < count && !error; i++, position++) {
 			struct sealed_journal_block *block = ring->window[i];
 
@@ -230,16 +258,15 @@ int sealed_ring_find_label(struct sealed_ring *ring, u64 below,
 {
 	struct sealed_label candidate;
 	bool found = false;
+	int absence = -ENODATA;
 
 	for (u32 slot = 0; slot < sealed_ring_blocks(ring->geometry); slot++) {
 		u32 index = slot % ring->window_blocks;
 		struct sealed_journal_block *block = ring->window[index];
-		int error = 0;
+		int error;
 
-		if (!index)
-			error = read_window(ring, slot, ring->window_blocks);
-		if (error)
-			return error;
+		if (!index && search_window(ring, slot, ring->window_blocks))
+			absence = -EIO;
 		if (sealed_pointer_address(&block->self) !=
 		    sealed_ring_address(ring->geometry, slot))
 			continue;
@@ -256,5 +283,5 @@ int sealed_ring_find_label(struct sealed_ring *ring, u64 below,
 			found = true;
 		}
 	}
-	return found ? sealed_label_check(label, ring->geometry) : -ENODATA;
+	return found ? sealed_label_check(label, ring->geometry) : absence;
 }

@@ -279,13 +279,38 @@ static bool seek_free(struct sealed_space *space, enum sealed_region region)
 		const struct sealed_planes *planes = &group->planes[word];
 		u64 free = ~(planes->low | planes->high) &
 			   span_mask(rest, word);
+		bool goes_on = word == rest.first / 64 &&
+			       free & BIT_ULL(rest.first % 64);
 
+		if (pool->wants_runs && !goes_on)
+			free &= free >> 1 & free >> 2 & free >> 3;
 		if (free) {
 			pool->offset = word * 64 + __ffs64(free);
 			return true;
 		}
 	}
 	return false;
+}
+
+/*
+ * Each run costs a disk request. Where there is plenty of room, gaps of under
+ * four blocks are left to grow, for as long as that finds a fair share of it.
+ */
+static void change_group(struct sealed_space *space, enum sealed_region region)
+{
+	struct sealed_pool *pool = &space->pools[region];
+	u32 size = pool->span.end - pool->span.first;
+	u32 free;
+
+	pool->group = emptiest_group(space, region, pool->group, &free);
+	pool->wants_runs = region == SEALED_REGION_DATA && free >= size / 2 &&
+			   pool->taken > size / 64;
+	if (!pool->wants_runs)
+		pool->group =
+			emptiest_group(space, region, SEALED_NO_GROUP, &free);
+	pool->offset = pool->span.first;
+	pool->taken = 0;
+	pool->changed_group = true;
 }
 
 u64 sealed_space_allocate(struct sealed_space *space, enum sealed_region region,
@@ -295,15 +320,9 @@ u64 sealed_space_allocate(struct sealed_space *space, enum sealed_region region,
 	u64 address;
 
 	sealed_assert(pool->free_blocks);
-	if (!seek_free(space, region)) {
-		u32 free;
-
-		pool->group =
-			emptiest_group(space, region, SEALED_NO_GROUP, &free);
-		pool->offset = pool->span.first;
-		pool->changed_group = true;
-		seek_free(space, region);
-	}
+	while (!seek_free(space, region))
+		change_group(space, region);
+	pool->taken++;
 	address = sealed_group_address(space->geometry, pool->group) +
 		  pool->offset++;
 	sealed_space_set(space, address, state);

@@ -58,6 +58,8 @@ struct sealed_pool {
 	u64 free_blocks; /* in loaded groups */
 	s64 unloaded_free_blocks; /* at least so many in the others */
 	u32 group, offset; /* where the search for a free block goes on */
+	u32 taken; /* since the search entered that group */
+	bool wants_runs; /* it passes over short gaps there */
 	bool changed_group; /* since sealed_space_group_to_load() looked */
 };
 

@@ -13,12 +13,12 @@ MAKEFLAGS += --no-builtin-rules --no-print-directory
 
 include packaging/make/rules.mk
 # In order of dependency: a fragment may use the variables of earlier ones.
-include $(wildcard dm-sealed/build.mk userspace/platform/build.mk \
-	enclave-svc/register/build.mk userspace/build.mk)
+include dm-sealed/build.mk userspace/platform/build.mk \
+	enclave-svc/register/build.mk userspace/build.mk
 include $(filter-out enclave-svc/register/%,$(wildcard enclave-svc/*/build.mk))
-include $(wildcard tests/vm/build.mk)
+include packaging/build.mk tests/vm/build.mk bench/build.mk
 include $(filter-out tests/vm/%,$(wildcard tests/*/build.mk))
-include $(wildcard bench/build.mk bench/*/build.mk packaging/build.mk)
+include $(wildcard bench/*/build.mk)
 include packaging/make/lint.mk
 
 .PHONY: all programs packages test test-programs soak bench clean

@@ -53,13 +53,31 @@ for a dash.
 *key-slot=*, *wait=*
 	The one slot to try, and how long to wait for the anchor.
 
-*noauto*, *nofail*, *\_netdev*, *x-*...
-	For the boot process; *sealedctl* ignores them.
+*\_netdev*, *x-*...
+	Ignored, but for *x-mkfs=*.
+
+# AT BOOT
+
+Under systemd each line becomes *sealed@*_NAME_*.service*, which opens the volume once
+the network is up and closes it before the network goes. It waits up to a day for the
+anchor, unless *wait=* says otherwise. Paths must be absolute. Run *systemctl
+daemon-reload* after a change, and give the volume's line in *fstab*(5) the option
+*\_netdev*. The root filesystem cannot be such a volume.
+
+*x-mkfs=*_TYPE_
+	Uses *sealedctl provision*: on the first boot it formats the disk and runs
+	*mkfs.*_TYPE_. Needs *anchor-pubkey=*.
+
+*nofail*
+	The boot neither waits for the volume nor fails without it.
+
+*noauto*
+	Opens it only when its service or its mount is started.
 
 # EXAMPLE
 
 ```
-data /dev/nvme1n1 /run/keys/data uuid=8b0f3c2e-5d41-4a7b-9c66-0e1f2a3b4c5d,anchor=tcp:a.example:7600,tcp:b.example:7600,anchor-pubkey=/etc/sealed/anchor.pub
+data /dev/nvme1n1 /run/keys/data uuid=8b0f3c2e-5d41-4a7b-9c66-0e1f2a3b4c5d,anchor=tcp:a.example:7400,tcp:b.example:7400,anchor-pubkey=/etc/sealed/anchor.pub
 ```
 
 # SEE ALSO

@@ -28,6 +28,7 @@
 : "${VM_TIMEOUT:=600}"  # seconds until QEMU is killed
 : "${VM_APPEND:=}"      # more for the kernel's command line
 : "${VM_MONITOR:=}"     # a multiboot image to run Linux under
+: "${VM_AS_INIT:=}"     # SCRIPT is process 1, and must write $SHARED/.status
 : "${VM_LOG_ALLOW:=^$}" # kernel complaints that are expected, for grep -E
 # Emulation makes five-level paging and byte-wise string copies slow.
 : "${VM_CPU_MODEL:=max,la57=off,erms=off}"
@@ -114,7 +115,7 @@ vm_write_job() {
 		export PATH=\$REPO/build/bin:/usr/sbin:/usr/bin
 		cd "\$REPO"
 		build/tests/vm-relay guest /dev/vport0p2 /run/anchor.sock
-		bash ${*@Q} </dev/null >/dev/vport0p1 2>&1
+		${VM_AS_INIT:+exec} bash ${*@Q} </dev/null >/dev/vport0p1 2>&1
 		echo \$? >\$SHARED/.status
 		poweroff -nf
 	END

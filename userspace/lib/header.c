@@ -107,6 +107,7 @@ static int authenticate(const struct sealed_header_copies *copies,
 	if (memcmp(header->slots[index], slot, SEALED_KEY_SLOT_BYTES) != 0)
 		index = -1;
 	unlocked->slot = index;
+	sealed_slot_describe(slot, &unlocked->kdf);
 	unlocked->copy = copy;
 	unlocked->copies_agree = !memcmp(copies->blocks[0], copies->blocks[1],
 					 SEALED_BLOCK_BYTES);
@@ -214,6 +215,9 @@ int sealed_header_store(int fd, struct sealed_unlocked *unlocked)
 
 	unlocked->header.generation++;
 	error = sealed_header_encode(&unlocked->header, unlocked->key, block);
+	/* After a killed update, the copy that we lean on may be only cached. */
+	if (!error && fdatasync(fd))
+		error = -errno;
 	if (!error)
 		error = write_durably(fd, block, sizeof(block),
 				      offset_of_copy(!unlocked->copy));

@@ -20,6 +20,7 @@ struct sealed_unlocked {
 	u8 key[SEALED_KEY_BYTES];
 	/* The slot that opened, or -1 if only the outdated copy still has it. */
 	int slot;
+	struct sealed_kdf kdf; /* of that slot */
 	int copy; /* which one @header came from */
 	bool copies_agree;
 };

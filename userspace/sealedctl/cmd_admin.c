@@ -30,13 +30,6 @@ static int verify_state(struct survey *survey,
 	return device_engine(&job->device, &config) ?: survey_run(survey);
 }
 
-static int find_label(const struct device *device, u64 below,
-		      struct sealed_commit_info *label)
-{
-	return sealed_volume_find_label(device->disk, &device->unlocked.header,
-					device->unlocked.key, below, label);
-}
-
 /* Sets @state to a commit that is whole, with the disk's highest epoch. */
 static int choose_state(struct job *job, struct sealed_register *state)
 {
@@ -44,25 +37,36 @@ static int choose_state(struct job *job, struct sealed_register *state)
 	const struct device *device = &job->device;
 	struct sealed_commit_info newest, label;
 	int code = given(job, O(EXPECT)) ? device_check_evidence(job) : 0;
-	int error = code ? 0 : find_label(device, U64_MAX, &newest);
+	int error = code ? 0 : device_find_label(device, U64_MAX, &newest);
+	bool opened;
 
 	if (code || error)
 		return code ?: fail_label(error, device->path);
 	*state = given(job, O(EXPECT)) ? job->evidence.value : newest.id;
 	error = verify_state(&survey, state);
-	if (error == -SEALED_ERR_ROLLBACK && given(job, O(EXPECT)))
-		return fail_against_evidence(job, error);
+	opened = device->volume;
 	/* One commit at most can have been in flight when the image was taken. */
 	if (error == -SEALED_ERR_CORRUPT && !given(job, O(EXPECT)) &&
-	    !find_label(device, newest.id.sequence, &label) &&
+	    !device_find_label(device, newest.id.sequence, &label) &&
 	    !verify_state(&older, &label.id)) {
 		note("commit %llu is not whole on %s; taking commit %llu",
 		     newest.id.sequence, device->path, label.id.sequence);
 		*state = label.id;
 		error = 0;
 	}
+	if (error)
+		return opened ? fail_survey(&survey, error) :
+				fail_to_open(job, error, state);
 	state->epoch = max_t(u64, state->epoch, newest.id.epoch);
-	return error ? fail_survey(&survey, error) : 0;
+	return 0;
+}
+
+/* G5: an image that was just copied may have been verified from a cache. */
+static int make_durable(const struct device *device)
+{
+	int error = sealed_disk_flush(device->disk);
+
+	return error ? fail_errno(error, "flushing %s", device->path) : 0;
 }
 
 /* Before the change, so that an interrupt cannot lose the way back. */
@@ -146,7 +150,7 @@ static int run_restore(struct job *job)
 		code = read_authority(job);
 	if (!code)
 		code = device_load(device,
-				   dry_run ? ACCESS_READ : ACCESS_WRITE);
+				   dry_run ? ACCESS_READ : ACCESS_WRITE_HEADER);
 	if (!code)
 		code = device_unlock(job);
 	if (!code)
@@ -156,6 +160,8 @@ static int run_restore(struct job *job)
 		code = anchor_ask(job, &admin, &state, &known);
 	if (!code)
 		code = choose_state(job, &state);
+	if (!code && !dry_run)
+		code = make_durable(device);
 	if (!code)
 		code = device_anchor_key(device, key);
 	if (!code)

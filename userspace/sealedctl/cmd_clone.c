@@ -65,6 +65,18 @@ static int fill(struct job *job, struct creation *creation)
 	return code;
 }
 
+/* Or a long passphrase in a file would lose the Argon2id that it was given. */
+static void inherit_kdf(struct job *job)
+{
+	const struct sealed_kdf *kdf = &job->device.unlocked.kdf;
+
+	if (given(job, O(NEW_KEYFILE) | O(PBKDF_MEMORY)) ||
+	    kdf->type != SEALED_KDF_ARGON2ID)
+		return;
+	job->given |= O(PBKDF_MEMORY);
+	job->number[OPTION_PBKDF_MEMORY] = kdf->memory_kib;
+}
+
 static int describe_copy(struct job *job, struct creation *creation)
 {
 	const struct sealed_header *source = &job->device.unlocked.header;
@@ -84,6 +96,7 @@ static int describe_copy(struct job *job, struct creation *creation)
 		creation->sizing.policy = job->sizing.policy;
 	creation->secret = given(job, O(NEW_KEYFILE)) ? &job->new_secret :
 							&job->secret;
+	inherit_kdf(job);
 	return code ?: (given(job, O(NEW_KEYFILE)) ? read_new_secret(job) : 0);
 }
 
@@ -116,14 +129,13 @@ static int make_copy(struct job *job, struct creation *creation)
 		code = create_find_unfinished(&earlier, any_id, &found);
 	if (code)
 		return code;
-	/* Only an id from the operator shows that it is a copy of this source. */
-	if (found && !any_id &&
-	    (earlier.is_written || !job->device.status.anchored.written)) {
-		note("finishing the interrupted clone to %s", job->file);
-		*creation = earlier;
-		return create_enroll(creation);
-	}
-	if (!found || creation->is_enrolled)
+	/*
+	 * The source may have changed since an interrupted run, so its copy never
+	 * passes for ours: it is made again, or refused if its id is spent.
+	 */
+	if (found && creation->is_enrolled)
+		code = create_mark_finished(&job->target);
+	if (!code && (!found || creation->is_enrolled))
 		code = create_check(creation);
 	if (!code)
 		code = confirm(job, "This destroys all data on %s.", job->file);

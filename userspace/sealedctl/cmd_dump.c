@@ -53,9 +53,7 @@ static int put_newest_label(struct json_object *report,
 			    const struct device *device)
 {
 	struct sealed_commit_info label;
-	int error =
-		sealed_volume_find_label(device->disk, &device->unlocked.header,
-					 device->unlocked.key, U64_MAX, &label);
+	int error = device_find_label(device, U64_MAX, &label);
 
 	if (error)
 		return fail_label(error, device->path);

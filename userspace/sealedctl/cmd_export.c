@@ -244,6 +244,7 @@ const struct command export_command = {
 	.summary = "Write the plain image to a file, a device or -",
 	.example =
 		"export /backup/data.img plain.img --expect /trusted/data.evidence",
-	.options = O(EXPECT) | O(SALVAGE) | O(FORCE) | O(KEY_SLOT) | O(WAIT),
+	.options = O(EXPECT) | O(ACCEPT_UNANCHORED) | O(SALVAGE) | O(FORCE) |
+		   O(KEY_SLOT) | O(WAIT),
 	.run = run_export,
 };

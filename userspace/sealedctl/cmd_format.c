@@ -46,7 +46,7 @@ static int format(struct job *job, struct creation *creation, bool asks)
 		note("finishing the interrupted format of %s",
 		     job->device.path);
 		*creation = earlier;
-		return create_enroll(creation);
+		return create_resume(creation);
 	}
 	code = create_check(creation) ?: create_plan(creation);
 	if (!code && asks)

@@ -48,7 +48,8 @@ const struct command verify_command = {
 	.summary =
 		"Check every block of a closed volume, and list the bad ranges",
 	.example = "verify /backup/data.img --expect /trusted/data.evidence",
-	.options = O(EXPECT) | O(KEY_SLOT) | O(WAIT) | O(JSON),
+	.options = O(EXPECT) | O(ACCEPT_UNANCHORED) | O(KEY_SLOT) | O(WAIT) |
+		   O(JSON),
 	.run = run_verify,
 };
 

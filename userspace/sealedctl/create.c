@@ -66,10 +66,7 @@ int create_find_unfinished(struct creation *creation, bool any_id, bool *found)
 				     &creation->secret->value, SEALED_ANY_SLOT,
 				     unlocked);
 	if (!error)
-		error = sealed_volume_find_label(device->disk,
-						 &unlocked->header,
-						 unlocked->key, U64_MAX,
-						 &label);
+		error = device_find_label(device, U64_MAX, &label);
 	if (error)
 		return error == -ENOMEM ?
 			       fail_errno(error, "%s", device->path) :
@@ -195,6 +192,12 @@ int create_begin(struct creation *creation)
 int create_seal(struct creation *creation)
 {
 	return device_store_header(creation->device);
+}
+
+/* The first run may have died before its header was durable. */
+int create_resume(struct creation *creation)
+{
+	return create_seal(creation) ?: create_enroll(creation);
 }
 
 int create_mark_finished(struct device *device)

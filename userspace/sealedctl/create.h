@@ -4,7 +4,7 @@
  *
  *   plan, ask    write nothing
  *   begin        the first label; with no header yet, a rerun starts over
- *   seal         a header marked unfinished; a rerun resumes from here
+ *   seal         a header marked unfinished; a rerun of format resumes here
  *   enroll       then clears the mark
  */
 #ifndef SEALEDCTL_CREATE_H
@@ -39,6 +39,8 @@ int create_check(const struct creation *creation);
 int create_begin(struct creation *creation);
 int create_seal(struct creation *creation);
 int create_enroll(struct creation *creation);
+/* Seals and enrolls what create_find_unfinished() found. */
+int create_resume(struct creation *creation);
 int create_mark_finished(struct device *device);
 
 #endif

@@ -21,13 +21,14 @@ int device_load(struct device *device, enum access access)
 	int error = access == ACCESS_PEEK ?
 			    sealed_disk_peek(device->path, &device->disk) :
 			    sealed_disk_open(device->path,
-					     access == ACCESS_WRITE,
+					     access >= ACCESS_WRITE,
 					     &device->disk);
 
-	if (error)
-		return fail_disk(error, device->path);
-	error = sealed_header_load(sealed_disk_fd(device->disk),
-				   &device->copies);
+	if (!error && access == ACCESS_WRITE_HEADER)
+		error = sealed_header_lock(sealed_disk_fd(device->disk));
+	if (!error)
+		error = sealed_header_load(sealed_disk_fd(device->disk),
+					   &device->copies);
 	return error ? fail_disk(error, device->path) : 0;
 }
 
@@ -147,6 +148,13 @@ int device_check_evidence(const struct job *job)
 	return code;
 }
 
+int device_find_label(const struct device *device, u64 below,
+		      struct sealed_commit_info *label)
+{
+	return sealed_volume_find_label(device->disk, &device->unlocked.header,
+					device->unlocked.key, below, label);
+}
+
 int device_engine(struct device *device, struct sealed_config *config)
 {
 	int error;
@@ -169,10 +177,9 @@ int device_engine(struct device *device, struct sealed_config *config)
 	return error;
 }
 
-static int reach_anchor(struct job *job)
+static int reach_anchor(struct job *job, struct sealed_register *value)
 {
 	const struct sealed_header *header = &job->device.unlocked.header;
-	struct sealed_register value;
 	struct sealed_admin admin;
 	bool known;
 	int code, error;
@@ -182,7 +189,7 @@ static int reach_anchor(struct job *job)
 		return code;
 	/* Once there is a header, its pin counts and --anchor-pubkey does not. */
 	memcpy(admin.public_key, header->anchor_key, sizeof(admin.public_key));
-	code = anchor_ask(job, &admin, &value, &known);
+	code = anchor_ask(job, &admin, value, &known);
 	if (code)
 		return code;
 	if (!known && (header->flags & SEALED_HEADER_UNFINISHED))
@@ -200,40 +207,97 @@ static int reach_anchor(struct job *job)
 	return error ? fail_anchor(error, &admin) : 0;
 }
 
-int fail_against_evidence(const struct job *job, int error)
+/* The numbers that an operator needs to tell which disk this is. */
+static void describe_disk(const struct device *device, int error,
+			  const struct sealed_register *wanted)
 {
-	if (error != -SEALED_ERR_ROLLBACK)
-		return fail_errno(error, "%s", job->device.path);
-	return fail(
-		EXIT_ROLLBACK,
-		"%s does not hold commit %llu, which the evidence names: it is another snapshot, or a rollback",
-		job->device.path, job->evidence.value.sequence);
+	struct sealed_commit_info newest;
+
+	if (device_find_label(device, U64_MAX, &newest))
+		return;
+	if (error == -SEALED_ERR_SHORT_DISK)
+		note("%s has %llu bytes, and its volume needs %llu",
+		     device->path,
+		     sealed_disk_blocks(device->disk) * SEALED_BLOCK_BYTES,
+		     newest.shape.disk_blocks * SEALED_BLOCK_BYTES);
+	else
+		note("commit %llu is wanted, and the newest on %s is %llu",
+		     wanted->sequence, device->path, newest.id.sequence);
+}
+
+int fail_to_open(const struct job *job, int error,
+		 const struct sealed_register *wanted)
+{
+	const char *path = job->device.path;
+
+	if (error == -SEALED_ERR_CORRUPT)
+		return fail(
+			EXIT_CORRUPT,
+			"%s is corrupt in its journal, so commit %llu is lost; restore a backup, or save an earlier commit with export --salvage --accept-unanchored",
+			path, wanted->sequence);
+	if (error == -SEALED_ERR_SHORT_DISK || error == -SEALED_ERR_ROLLBACK ||
+	    error == -SEALED_ERR_ANCHOR_BEHIND)
+		describe_disk(&job->device, error, wanted);
+	if (error == -SEALED_ERR_ROLLBACK && given(job, O(EXPECT)))
+		return fail(
+			EXIT_ROLLBACK,
+			"%s does not hold commit %llu, which the evidence names: it is another snapshot, or a rollback",
+			path, wanted->sequence);
+	return fail_errno(error, "%s", path);
+}
+
+/* Every block is still authenticated, so an old commit's reused ones are bad. */
+static int start_unanchored(struct job *job)
+{
+	struct sealed_commit_info label = { .id.sequence = U64_MAX };
+	struct sealed_config config = { .read_only = true,
+					.expect = &label.id };
+	struct device *device = &job->device;
+	int error;
+
+	do {
+		error = device_find_label(device, label.id.sequence, &label);
+		if (error)
+			return fail_label(error, device->path);
+		error = device_engine(device, &config);
+		if (error == -SEALED_ERR_CORRUPT)
+			note("passing over commit %llu, whose journal is damaged",
+			     label.id.sequence);
+	} while (error == -SEALED_ERR_CORRUPT);
+	if (error)
+		return fail_to_open(job, error, &label.id);
+	note("taking commit %llu on the word of %s alone: it may not be the latest",
+	     label.id.sequence, device->path);
+	return 0;
 }
 
 int device_start(struct job *job)
 {
+	struct sealed_register wanted = job->evidence.value;
 	bool offline = given(job, O(EXPECT));
 	/* R22: this fences nobody. */
-	struct sealed_config config = {
-		.read_only = true,
-		.expect = offline ? &job->evidence.value : NULL,
-	};
-	int code = offline ? device_check_evidence(job) : reach_anchor(job);
-	int error;
+	struct sealed_config config = { .read_only = true,
+					.expect = offline ? &wanted : NULL };
+	int error, code;
 
+	if (given(job, O(ACCEPT_UNANCHORED)))
+		return start_unanchored(job);
+	code = offline ? device_check_evidence(job) :
+			 reach_anchor(job, &wanted);
 	if (code)
 		return code;
 	error = device_engine(&job->device, &config);
-	if (error && offline)
-		return fail_against_evidence(job, error);
-	return error ? fail_errno(error, "%s", job->device.path) : 0;
+	return error ? fail_to_open(job, error, &wanted) : 0;
 }
 
 int device_open(struct job *job, enum access access)
 {
-	int code =
-		require(job, given(job, O(EXPECT)) ? 0 : O(UUID) | O(ANCHOR));
+	bool offline = given(job, O(EXPECT) | O(ACCEPT_UNANCHORED));
+	int code = require(job, O(UUID) | (offline ? 0 : O(ANCHOR)));
 
+	if (given(job, O(EXPECT)) && given(job, O(ACCEPT_UNANCHORED)))
+		return fail(EXIT_USAGE,
+			    "choose one of --expect and --accept-unanchored");
 	if (!code)
 		code = device_load(&job->device, access);
 	if (!code)

@@ -9,7 +9,7 @@
 /* clang-format off */
 #define OPTIONS(X) \
 X(ABANDON, "abandon", 0, FLAG, NULL, "Drop what is not committed") \
-X(ACCEPT_UNANCHORED, "accept-unanchored", 0, FLAG, NULL, "Without evidence, take the disk's newest state") \
+X(ACCEPT_UNANCHORED, "accept-unanchored", 0, FLAG, NULL, "Take the disk's newest state, which the host chooses") \
 X(ADMIN_KEY, "admin-key", 0, TEXT, "FILE", "The anchor's admin.key, or a grant from it") \
 X(ALLOW_DISCARDS, "allow-discards", 0, FLAG, NULL, "Pass discards on to the disk") \
 X(DEVELOPMENT, "allow-development-platform", 0, FLAG, NULL, "Accept a platform that keeps no secret from its host") \

@@ -164,6 +164,7 @@ enum access {
 	ACCESS_PEEK, /* it may be in use */
 	ACCESS_READ,
 	ACCESS_WRITE,
+	ACCESS_WRITE_HEADER, /* and the key commands wait meanwhile */
 };
 
 /* Opens it and reads the header, once (R17). */
@@ -175,9 +176,15 @@ int device_store_header(struct device *device);
 int device_anchor_key(const struct device *device, u8 key[SEALED_KEY_BYTES]);
 /* Checks that --expect is this volume's and authentic. */
 int device_check_evidence(const struct job *job);
-/* Loads, unlocks, and opens read-only against --expect or the anchor. */
+/* The newest label on the disk with a lower sequence. Returns a negative errno. */
+int device_find_label(const struct device *device, u64 below,
+		      struct sealed_commit_info *label);
+/*
+ * Loads, unlocks, and opens read-only: against the anchor or --expect, or with
+ * --accept-unanchored against nothing.
+ */
 int device_open(struct job *job, enum access access);
-/* The last of those steps.  */
+/* The last of those steps. */
 int device_start(struct job *job);
 /* Opens the engine, closing it first if need be. Returns a negative errno. */
 int device_engine(struct device *device, struct sealed_config *config);
@@ -185,7 +192,9 @@ void device_stop(struct device *device);
 void device_close(struct device *device);
 int fail_disk(int error, const char *path);
 int fail_label(int error, const char *path);
-int fail_against_evidence(const struct job *job, int error);
+/* For what device_engine() returned, when asked for the commit @wanted. */
+int fail_to_open(const struct job *job, int error,
+		 const struct sealed_register *wanted);
 
 /* anchor.c */
 int anchor_read_key(const char *path, u8 key[SEALED_PUBLIC_KEY_BYTES]);

@@ -106,6 +106,9 @@ int fail_survey(const struct survey *survey, int error)
 		return fail_errno(error, "%s", path);
 	return fail(
 		EXIT_CORRUPT,
-		"%s is corrupt at byte %llu of the volume; verify lists all that is, and export --salvage saves the rest",
-		path, survey->range_start * SEALED_BLOCK_BYTES);
+		"%s is corrupt at byte %llu of the volume; verify lists all that is, and export --salvage saves the rest%s",
+		path, survey->range_start * SEALED_BLOCK_BYTES,
+		given(survey->job, O(ACCEPT_UNANCHORED)) ?
+			", both with --accept-unanchored" :
+			"");
 }

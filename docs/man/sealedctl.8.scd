@@ -18,7 +18,7 @@ that name. _NAME_ is a mapping under _/dev/mapper_. Only the commands that take 
 and *table*, need root and the kernel module.
 
 Any command can be interrupted and run again. If the first run had finished, *format*,
-*open*, *import* and *clone* then exit 5.
+*open*, *import* and *clone* then exit 5, and *close* exits 4.
 
 # COMMANDS
 
@@ -44,7 +44,7 @@ Any command can be interrupted and run again. If the first run had finished, *fo
 *table* _DEVICE_
 	Prints the line for *dmsetup create*, and leaves the key in the session keyring
 	for 15 minutes. An image file gets a loop device, which stays until
-	*losetup -d*.
+	*losetup -d*. With *--readonly*, give *dmsetup* that option too.
 
 *resize* _NAME_
 	Grows the volume to fill its disk, and applies *--spare* and *--on-spare-full*.
@@ -94,17 +94,20 @@ Any command can be interrupted and run again. If the first run had finished, *fo
 *import* _FILE_ _DEVICE_
 	Fills a never written volume from a file, an unmounted block device, or *-*, in
 	one commit. Blocks of zeros become holes. Refuses a filesystem that cannot mount
-	on 4096-byte sectors, a partition table and an encrypted container.
+	on 4096-byte sectors, a partition table, an encrypted container, and a compressed
+	image or one in a format such as qcow2.
 
 *clone* _SOURCE_ _TARGET_
 	Copies a closed volume or a snapshot to a new id and a new volume key, and prints
-	the id. The source is not fenced. The copy has one key slot.
+	the id. The source is not fenced. The copy has one key slot. A rerun copies
+	everything again.
 
 *restore* _DEVICE_
 	Verifies every block, then makes this image the volume's latest state and fences
 	all others. Needs *--admin-key*, and *--expect* or *--accept-unanchored*. Prints
 	the evidence of the state that it is about to replace. With a new *--anchor* and
-	*--anchor-pubkey*, it moves the volume there.
+	*--anchor-pubkey*, it moves the volume there. The image keeps its own key slots,
+	even those that were removed since.
 
 *retire*
 	Ends *--uuid* for good. Needs *--admin-key* and no disk. Images stay readable
@@ -221,7 +224,7 @@ has a suffix in either case: 10G and 10GiB count in 1024s, 10GB in 1000s.
 	they wait for ever.
 
 *--anchor-heartbeat* _SECONDS_
-	How often to check for being fenced; 5 by default.
+	How often to check for being fenced: 5 by default, and 0 for only at commits.
 
 *--panic-on-corruption*, *--restart-on-corruption*
 	Stop the machine when a block is not authentic.
@@ -238,12 +241,14 @@ has a suffix in either case: 10G and 10GiB count in 1024s, 10GB in 1000s.
 
 *--expect* _EVIDENCE_
 	The line that *backup* printed, or a file that holds it, comments allowed. It takes
-	the place of the anchor and *--uuid* in *verify*, *export*, *clone* and
+	the place of the anchor and *--uuid* in *verify*, *export*, *clone*, *table* and
 	*open --readonly*, and names the state for *restore*.
 
 *--accept-unanchored*
-	Has *restore* take the newest whole commit on the disk. The host chooses which
-	that is.
+	Has *restore* take the newest whole commit on the disk. Has *verify* and *export*
+	ask no anchor, and take the newest commit whose journal is whole: with *--salvage*,
+	that is the last resort for a damaged disk. Either way the host chooses the commit,
+	so check the number that is printed.
 
 *--admin-key* _FILE_
 	The anchor's _admin.key_, or a grant from *sealed-anchorctl*(8).

@@ -62,15 +62,17 @@ static int refuse_outdated_key(const struct editor *editor)
 
 static int add_key(struct editor *editor)
 {
-	int slot = editor->chosen, code = device_unlock(editor->job);
+	int found, slot = editor->chosen, code = device_unlock(editor->job);
 
 	if (!code && editor->unlocked->slot == NO_SLOT)
 		return refuse_outdated_key(editor);
 	code = code ?: read_new_secret(editor->job);
 	if (code)
 		return code;
-	if (find_new_key(editor) != NO_SLOT) {
+	found = find_new_key(editor);
+	if (found != NO_SLOT) {
 		note("that key is there already");
+		put_number(editor->job->report, "key_slot", found);
 		return 0;
 	}
 	for (int i = 0; slot == NO_SLOT && i < SEALED_KEY_SLOTS; i++)
@@ -193,6 +195,8 @@ static int edit_header(struct job *job, int (*edit)(struct editor *editor))
 	code = error ? fail_disk(error, device->path) : edit(&editor);
 	error = code ? 0 : sealed_header_store(fd, &device->unlocked);
 	close(fd);
+	if (code || error)
+		json_object_object_del(job->report, "key_slot");
 	return error ? fail_errno(error, "%s: writing the header",
 				  device->path) :
 		       code;

@@ -47,6 +47,8 @@ static int run_table(struct job *job)
 
 	if (!code)
 		code = mapping_print_table(job);
+	if (!code && given(job, O(READONLY)))
+		note("give dmsetup --readonly too, or the mapping fences every other copy");
 	return code;
 }
 

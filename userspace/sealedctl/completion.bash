@@ -33,7 +33,9 @@ _sealedctl() {
 		words='fail commit'
 	elif [[ $word = -* ]]; then
 		words=$(sed -n 's/^  ... \(--[a-z-]*\).*/\1/p' <<<"$help")
-	elif [[ $before != -* && ${help%%$'\n'*} = *@(NAME|DEVICE|SOURCE)* ]]; then
+	elif grep -Eq -- "^  (${before//[^[:alnum:]-]/}, --[a-z-]+|... ${before//[^[:alnum:]-]/}) [^ ]" <<<"$help"; then
+		: # an option's value
+	elif [[ ${help%%$'\n'*} = *@(NAME|DEVICE|SOURCE)* ]]; then
 		# compgen would run what a name has between backticks.
 		words=$(_sealedctl_names | grep -x '[[:alnum:]#+.:=@_-]*')
 	fi

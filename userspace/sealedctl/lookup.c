@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <strings.h>
 
-#include "sealedctl.h"
+#include "commands.h"
 #include "userspace/lib/file.h"
 #include "userspace/lib/sealedtab.h"
 
@@ -50,6 +50,9 @@ static int apply_entry(struct job *job, const char *path,
 			problem = "there is no such option; see sealedtab(5)";
 		else if (seen & BIT_ULL(option))
 			problem = "it is given twice";
+		else if (option == OPTION_READONLY &&
+			 job->command == &provision_command)
+			problem = "provision maps for writing; use open";
 		else
 			problem = option_set(wanted & BIT_ULL(option) ? job :
 									&unused,

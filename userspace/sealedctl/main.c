@@ -61,31 +61,30 @@ static const char **place_of(struct job *job, const char *operand)
 	return strstr(operand, "NAME") ? &job->name : &job->file;
 }
 
-static int bind_operands(struct job *job, const char **words)
+static int bind_operands(struct job *job, const char **words, int word_count)
 {
 	const struct command *command = job->command;
 	char pattern[64], *rest = pattern, *operands[3], *next;
-	int count = 0, extra = 0;
+	int count = 0, extra = word_count;
 
 	snprintf(pattern, sizeof(pattern), "%s", command->operands);
 	while ((next = strsep(&rest, " ")) && *next && *next != '-') {
 		operands[count++] = next;
 		extra -= *next != '[';
 	}
-	for (int i = 0; words[i]; i++)
-		extra++;
 	if (extra < 0)
 		return usage_error(command, "an operand is missing");
 	for (int i = 0; i < count; i++)
 		if (*operands[i] != '[' || extra-- > 0)
 			*place_of(job, operands[i]) = *words++;
-	return *words ? usage_error(command, "there are too many operands") : 0;
+	return extra > 0 ? usage_error(command, "there are too many operands") :
+			   0;
 }
 
 /* What follows "--" is the child's, and was parsed as the last operands. */
-static int bind_child(struct job *job, const char **words, char **argv)
+static int bind_child(struct job *job, int *word_count, char **argv)
 {
-	int word_count = 0, child_count = 0;
+	int child_count = 0;
 
 	if (!strstr(job->command->operands, "-- COMMAND"))
 		return 0;
@@ -94,11 +93,9 @@ static int bind_child(struct job *job, const char **words, char **argv)
 	job->child = argv + !!*argv;
 	while (job->child[child_count])
 		child_count++;
-	while (words[word_count])
-		word_count++;
-	if (!child_count || child_count > word_count)
+	if (!child_count || child_count > *word_count)
 		return usage_error(job->command, "put a command after --");
-	words[word_count - child_count] = NULL;
+	*word_count -= child_count;
 	return 0;
 }
 
@@ -122,16 +119,18 @@ static int prepare(struct job *job, const char **words, char **argv)
 {
 	const struct command *command = job->command;
 	u64 foreign = job->given & ~(command->options | COMMON_OPTIONS);
-	int code;
+	int code, word_count = 0;
 
 	if (foreign)
 		return fail(EXIT_USAGE,
 			    "%s does not take --%s; see sealedctl %s --help",
 			    command->name, option_name(__ffs64(foreign)),
 			    command->name);
-	code = bind_child(job, words, argv);
+	while (words[word_count])
+		word_count++;
+	code = bind_child(job, &word_count, argv);
 	if (!code)
-		code = bind_operands(job, words);
+		code = bind_operands(job, words, word_count);
 	if (!code)
 		code = consult_sealedtab(job);
 	if (!code)

@@ -151,6 +151,37 @@ restore_disk() {
 	survives prepare check run_restore
 }
 
+@test "G5: restore of a backup" {
+	format
+	scribble write:0:1:1 commit
+	evidence >proof
+	cp disk saved
+	prepare() {
+		restore_disk
+		run_restore sealedctl
+		scribble write:0:1:2 commit
+		restore_disk
+	}
+	run_restore() { "$@" restore disk "${VOLUME[@]}" "${ADMIN[@]}" --expect proof; }
+	check() {
+		run_restore sealedctl
+		sealedctl verify disk "${VOLUME[@]}"
+	}
+	survives prepare check run_restore
+}
+
+@test "G5: repair" {
+	format
+	flip disk 3000
+	cp disk saved
+	run_repair() { "$@" repair disk -d key; }
+	check() {
+		run_repair sealedctl
+		only_opens_with key
+	}
+	survives restore_disk check run_repair
+}
+
 @test "retire" {
 	prepare() { fresh_disk && format; }
 	run_retire() { "$@" retire "${VOLUME[@]}" "${ADMIN[@]}"; }

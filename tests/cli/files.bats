@@ -27,6 +27,8 @@ SAVED_AS=(
 	refuses 2 'wrong key' verify data --sealedtab tab -d other.key
 	refuses 2 'wrong key' open data --sealedtab tab -d other.key
 	refuses 2 'wrong key' open disk data --sealedtab tab -d other.key
+	tab_line ,readonly >read-only
+	refuses 1 'line 1: readonly: .*use open' provision data --sealedtab read-only -- true
 	refuses 1 'no line for logs' open logs --sealedtab tab
 	refuses 4 'neither a file nor a name' verify logs --sealedtab tab
 }

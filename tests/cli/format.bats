@@ -98,6 +98,14 @@
 	sealedctl verify disk "${VOLUME[@]}"
 }
 
+@test "R24: a rerun makes the header durable before it enrolls" {
+	new_id >token
+	own_anchor --enroll-token token
+	exits 2 '' format
+	TRACE=trace interposed format disk "${NEW[@]}" --enroll-token token
+	xargs <trace | grep -q 'write [0-9]* flush ask '
+}
+
 @test "--wait sits out an anchor that comes late" {
 	own_anchor
 	stop_anchor own

@@ -33,11 +33,11 @@ slots() {
 	format
 	flip disk 3000
 	TRACE=trace interposed repair disk -d key
-	[ "$(xargs <trace)" = "write 0 flush write $SECOND flush" ]
+	[ "$(xargs <trace)" = "flush write 0 flush write $SECOND flush" ]
 	rm trace
 	flip disk $((SECOND + 3000))
 	TRACE=trace interposed repair disk -d key
-	[ "$(xargs <trace)" = "write $SECOND flush write 0 flush" ]
+	[ "$(xargs <trace)" = "flush write $SECOND flush write 0 flush" ]
 }
 
 @test "R17: either copy is enough, and repair mends the other" {
@@ -95,6 +95,7 @@ slots() {
 	refuses 5 'slot 0 is in use' add-key disk -d key --new-keyfile other.key --key-slot 0
 	sealedctl add-key disk -d key --new-keyfile other.key --key-slot 5
 	[ "$(slots slot)" = '[0,5]' ]
+	sealedctl add-key disk -d key --new-keyfile other.key --json | jq -e '.key_slot == 5'
 	refuses 2 'wrong key' verify disk "${VOLUME[@]}" --key-slot 5
 	sealedctl remove-key disk -d key
 	refuses 2 'wrong key' dump disk -d key

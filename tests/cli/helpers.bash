@@ -132,18 +132,11 @@ exits() {
 	[ -z "$pattern" ] || grep -Eq -- "$pattern" err
 }
 
-# Of `disk`, without reading its holes.
-fingerprint() {
-	tar --sparse -c disk | cksum
-}
-
-# refuses CODE PATTERN ARGUMENT...: and leaves `disk` as it was.
+# refuses CODE PATTERN ARGUMENT...: and writes nothing to `disk`.
 refuses() {
-	local before
-
-	before=$(fingerprint)
+	touch -d @0 disk
 	exits "$1" "$2" sealedctl "${@:3}"
-	[ "$(fingerprint)" = "$before" ]
+	[ "$(stat -c %Y disk)" = 0 ]
 }
 
 # is_plain IMAGE: it holds `plain`, and then zeros.

@@ -82,6 +82,17 @@
 	sealedctl import plain disk "${VOLUME[@]}"
 }
 
+@test "import notices an image that is packed" {
+	format
+	make_plain
+	gzip -1 <plain >packed
+	refuses 1 'gzip format' import packed disk "${VOLUME[@]}"
+	head -c 4K plain | xz -0 | refuses 1 'xz format' import - disk "${VOLUME[@]}"
+	printf 'QFI\xfb\0\0\0\3' >packed
+	refuses 1 'qcow2 format.*qemu-img convert' import packed disk "${VOLUME[@]}"
+	sealedctl import packed disk "${VOLUME[@]}" --force
+}
+
 @test "export does not overwrite a volume, and replaces an earlier export" {
 	fill
 	ln disk link
@@ -131,6 +142,26 @@
 	# The source's header, and so its volume key, does not open the copy.
 	dd if=disk of=target bs=128K count=1 conv=notrunc status=none
 	exits 6 '' sealedctl verify target "${VOLUME[@]}"
+}
+
+@test "a clone that is run again copies its source as it is by then" {
+	new_id >token
+	own_anchor --enroll-token token
+	fill --enroll-token token
+	blank target
+	set -- clone disk target "${VOLUME[@]}" --new-uuid "$(new_id)"
+	exits 2 'run the same command again' sealedctl "$@"
+	scribble write:0:1:66 commit
+	sealedctl export disk plain "${VOLUME[@]}"
+	sealedctl "$@" --enroll-token token
+	holds_plain target --uuid "${!#}" --anchor "$ANCHOR" -d key
+}
+
+@test "R18: a clone's key slot costs as much as its source's" {
+	format --pbkdf-memory 8M
+	blank target
+	sealedctl clone disk target "${VOLUME[@]}"
+	sealedctl dump target --json | jq -e '.key_slots[0].memory_kib == 8192'
 }
 
 @test "a backup is cloned to another anchor, with no word to its own" {

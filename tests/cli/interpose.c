@@ -1,19 +1,24 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /*
- * For LD_PRELOAD. Numbers each call that changes a file or speaks to the anchor.
+ * For LD_PRELOAD. Numbers each call that changes a file or a mapping, or
+ * speaks to the anchor.
  *
  *   KILL_AT=N    die in the place of call N
  *   TEAR=1       if that is a write, let its first sector through
  *   FAIL_AT=N    have call N fail with EIO
  *   TRACE=FILE   append a line for each call
+ *   BAD_BYTE=N   the engine cannot read the block that holds this byte
  */
 #include <dlfcn.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <linux/dm-ioctl.h>
 #include <signal.h>
+#include <stdarg.h>
 #include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/ioctl.h>
 #include <sys/socket.h>
 #include <sys/syscall.h>
 #include <sys/uio.h>
@@ -21,6 +26,12 @@
 
 #define SECTOR_BYTES 512
 #define REAL(name) ((typeof(&(name)))dlsym(RTLD_NEXT, #name))
+
+/* The commands that sealedctl runs are left alone. */
+__attribute__((constructor)) static void spare_children(void)
+{
+	unsetenv("LD_PRELOAD");
+}
 
 static long setting(const char *name)
 {
@@ -77,6 +88,33 @@ ssize_t pwritev(int fd, const struct iovec *parts, int count, off_t offset)
 	return step("write", fd, parts->iov_base, parts->iov_len, offset) ?
 		       REAL(pwritev)(fd, parts, count, offset) :
 		       -1;
+}
+
+ssize_t preadv(int fd, const struct iovec *parts, int count, off_t offset)
+{
+	long bad = setting("BAD_BYTE");
+
+	if (!bad || bad < offset ||
+	    bad >= offset + count * (long)parts->iov_len)
+		return REAL(preadv)(fd, parts, count, offset);
+	errno = EIO;
+	return -1;
+}
+
+int ioctl(int fd, unsigned long request, ...)
+{
+	bool changes = request == DM_DEV_CREATE || request == DM_TABLE_LOAD ||
+		       request == DM_DEV_SUSPEND || request == DM_DEV_REMOVE ||
+		       request == DM_TARGET_MSG;
+	va_list arguments;
+	void *argument;
+
+	va_start(arguments, request);
+	argument = va_arg(arguments, void *);
+	va_end(arguments);
+	if (changes && !step("map", fd, NULL, 0, -1))
+		return -1;
+	return REAL(ioctl)(fd, request, argument);
 }
 
 int fdatasync(int fd)

@@ -82,6 +82,7 @@ all_refuse() {
 	scribble write:0:1:1 commit
 	cp old disk
 	all_refuse 6 'roll(ed )?back'
+	grep -q 'commit 1 is wanted, and the newest on disk is 0' err
 }
 
 @test "two damaged header copies exit 7" {
@@ -111,12 +112,15 @@ all_refuse() {
 	stop_anchor own
 	cp -r own backup
 	start_anchor "$PWD/own"
-	scribble write:0:1:1 commit write:0:1:2 commit
+	# One commit is enough to tell, since its epoch is new to the anchor.
+	scribble write:0:1:1 commit
 	stop_anchor own
 	rm -r own
 	mv backup own
 	start_anchor "$PWD/own"
 	all_refuse 9 behind
+	sealedctl restore disk "${VOLUME[@]}" "${ADMIN[@]}" --accept-unanchored
+	sealedctl verify disk "${VOLUME[@]}" --json | jq -e '.anchored_seq == 1'
 }
 
 @test "an anchor that lost the volume exits 10" {

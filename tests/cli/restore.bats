@@ -89,6 +89,70 @@ make_backup() {
 	sealedctl restore before "${VOLUME[@]}" --accept-unanchored --dry-run | cmp - proof
 }
 
+@test "R26: restore flushes the image before it anchors it" {
+	make_backup
+	TRACE=trace interposed restore disk "${VOLUME[@]}" "${ADMIN[@]}" --expect proof
+	xargs <trace | grep -q 'flush .*ask '
+}
+
+@test "a key that is added during a restore is kept" {
+	format
+	start_anchor "$PWD/new"
+	use_volume "$PWD/new" "$ID"
+	mkfifo pipe
+	sealedctl restore disk "${NEW[@]/#key/pipe}" "${ADMIN[@]}" --accept-unanchored 3>&- &
+	restorer=$!
+	# The key is asked for once the header has been read.
+	exec 7>pipe
+	sealedctl add-key disk -d key --new-keyfile other.key 3>&- 7>&- &
+	# Time for it to get in first, if it is going to.
+	sleep 0.3
+	cat key >&7
+	exec 7>&-
+	wait $restorer
+	wait $!
+	sealedctl verify disk "${VOLUME[@]/#key/other.key}"
+}
+
+@test "with a bad block and no anchor, --accept-unanchored salvages the rest" {
+	local alone=(--uuid "$ID" -d key --accept-unanchored)
+
+	format
+	cp disk before
+	scribble write:0:2:65 commit write:2:1:66 commit
+	scribble discard:9:1 commit
+	evidence >proof
+	spoil_newest_block before
+	refuses 7 'both with --accept-unanchored' restore disk "${VOLUME[@]}" "${ADMIN[@]}" --accept-unanchored
+	refuses 7 'taking commit 3' verify disk "${alone[@]}"
+	grep -qx 'bad_range: 8192+4096' out
+	refuses 7 'with zeros for' export disk exported "${alone[@]}" --salvage
+	head -c 8K /dev/zero | tr '\0' A >plain
+	is_plain exported
+	refuses 1 'needs --uuid' verify disk "${alone[@]:2}"
+	refuses 1 'choose one' verify disk "${alone[@]}" --expect proof
+}
+
+@test "a damaged journal leaves the commits before it to --accept-unanchored" {
+	format
+	scribble write:0:1:65 commit write:1:1:66 commit write:2:1:67 commit
+	# The ring begins at block 32, with format's label.
+	flip disk $(((32 + 2) * 4096 + 100))
+	refuses 7 'commit 3 is lost.*--accept-unanchored' export disk exported "${VOLUME[@]}" --salvage
+	refuses 0 'taking commit 1' export disk exported "${VOLUME[@]}" --accept-unanchored
+	head -c 4K /dev/zero | tr '\0' A >plain
+	is_plain exported
+}
+
+@test "G5: an unreadable sector that no commit needs stops neither open nor restore" {
+	local ring=$((32 * 4096))
+
+	format
+	BAD_BYTE=$((ring + 4096)) interposed verify disk "${VOLUME[@]}"
+	BAD_BYTE=$((ring + 4096)) interposed restore disk "${VOLUME[@]}" "${ADMIN[@]}" --accept-unanchored
+	BAD_BYTE=$ring exits 4 'Input/output error' interposed verify disk "${VOLUME[@]}"
+}
+
 @test "R26: a label that reached the disk before its data is passed over" {
 	fill
 	cp disk before
@@ -102,7 +166,7 @@ make_backup() {
 	make_backup
 	before=$(evidence live)
 	truncate -s -2M disk
-	refuses 4 short restore disk "${VOLUME[@]}" "${ADMIN[@]}" --expect proof
+	refuses 4 "has $((30 << 20)) bytes, and its volume needs $((32 << 20))" restore disk "${VOLUME[@]}" "${ADMIN[@]}" --expect proof
 	[ "$(evidence live)" = "$before" ]
 }
 

@@ -23,12 +23,17 @@ commands() {
 	sort -u options | while read -r option; do
 		grep -qF -- "*$option*" manual || { echo "no $option" && false; }
 	done
+	echo --version >>options
+	grep -o -- '\*--[a-z][a-z-]*' manual | tr -d '*' | sort -u | comm -23 - <(sort options) >stale
+	diff /dev/null stale
 }
 
 @test "completion offers commands, their own options and their values" {
 	complete_line() (
 		# shellcheck source=userspace/sealedctl/completion.bash
 		. "$REPO/userspace/sealedctl/completion.bash"
+		# shellcheck disable=SC2317 # in the place of this machine's own
+		_sealedctl_names() { echo data; }
 		COMP_WORDS=(sealedctl "$@") COMP_CWORD=$#
 		_sealedctl
 		echo "${COMPREPLY[*]}"
@@ -37,6 +42,8 @@ commands() {
 	[ "$(complete_line export --sal)" = --salvage ]
 	[ "$(complete_line import --sal)" = '' ]
 	[ "$(complete_line format --on-spare-full c)" = commit ]
+	[ "$(complete_line open --readonly da)" = data ]
+	[ "$(complete_line open --key-file da)$(complete_line open -d da)" = '' ]
 }
 
 @test "bad arguments exit 1, and name the cause" {

@@ -63,12 +63,13 @@ static void one_long_transaction(struct stage *stage)
 	stage->plan.geometry.ring_shift = 3;
 	stage->plan.sizing.spare_value = SIZE;
 	stage->limits.queue_entries = 1;
-	begin_full(stage);
+	begin(stage);
 	stage->host.crash_odds = 16;
+	commit_range(stage, 0, SIZE);
 	must(scribble(mount, SIZE, 400));
 	settle();
 	expect(counted(stage, SEALED_COUNT_EVICTIONS));
-	expect_equal(counted(stage, SEALED_COUNT_COMMITS), 0);
+	expect_equal(counted(stage, SEALED_COUNT_COMMITS), 1);
 	must(sim_flush(mount));
 	expect_survival(stage);
 }
@@ -123,6 +124,20 @@ static void terabyte_volume(struct stage *stage)
 	must(sim_walk(mount));
 }
 
+static void full_volume_opens(struct stage *stage)
+{
+	struct sim_mount *mount = &stage->mount;
+
+	stage->plan.disk_blocks = 8192;
+	begin(stage);
+	stage->host.crash_odds = 0;
+	commit_range(stage, 0, sim_size(&stage->host));
+	restart(stage, SIM_LOSE_ALL);
+	must(sim_mount_open(mount));
+	/* The label, what may follow it, and the label again for the replay. */
+	expect(stage->host.disk->events[SIM_READ_STARTS] <= 3);
+}
+
 const struct scene guarantee_scenes[] = {
 	{ "G1: opens of one image repeat no nonce and write no plaintext",
 	  same_image_twice },
@@ -136,5 +151,7 @@ const struct scene guarantee_scenes[] = {
 	  volume_grows },
 	{ "G7: 1 TiB opens in two reads and under 256 MiB, as status says",
 	  terabyte_volume },
+	{ "G7: a full volume opens without reading its tree or its map",
+	  full_volume_opens },
 	{ 0 },
 };

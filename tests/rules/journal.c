@@ -223,6 +223,20 @@ static void a_ring_ahead(struct stage *stage)
 	expect_equal(open_behind(stage, 20), -SEALED_ERR_ANCHOR_BEHIND);
 }
 
+static void an_epoch_ahead(struct stage *stage)
+{
+	struct sealed_register backup;
+
+	begin(stage);
+	stage->host.crash_odds = 0;
+	backup = stage->host.anchor.record.value;
+	reopen(stage);
+	commit_range(stage, 0, 1);
+	restart(stage, SIM_KEEP_ALL);
+	sim_set_anchor(&stage->host, &backup);
+	expect_equal(sim_mount_open(&stage->mount), -SEALED_ERR_ANCHOR_BEHIND);
+}
+
 const struct scene journal_scenes[] = {
 	{ "R5: a fork's label with the same sequence is a rollback",
 	  forked_label },
@@ -243,5 +257,6 @@ const struct scene journal_scenes[] = {
 	{ "R11: an unanchored label is ignored", one_ahead },
 	{ "R11: two show that the anchor was put back", two_ahead },
 	{ "R11: so does a ring that has moved past the anchor", a_ring_ahead },
+	{ "R11: and a single label of a later epoch", an_epoch_ahead },
 	{ 0 },
 };

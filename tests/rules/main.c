@@ -4,14 +4,14 @@
  */
 #include <stdio.h>
 #include <stdlib.h>
-#include <sys/resource.h>
+#include <sys/time.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include "stage.h"
 
 /* For a loop that makes no platform call, which the simulator cannot see. */
-#define CPU_SECONDS_PER_SEED 20
+#define CPU_SECONDS 8
 
 static const char usage[] =
 	"usage: rules [-vx] [-s SEED] [-n SEEDS] [RULE]\n"
@@ -30,16 +30,19 @@ static bool passes(const struct scene *scene)
 	int status = -1;
 
 	if (!child) {
-		rlim_t seconds = seeds * CPU_SECONDS_PER_SEED;
+		const struct itimerval limit = { .it_value.tv_sec =
+							 CPU_SECONDS };
 
-		setrlimit(RLIMIT_CPU, &(struct rlimit){ seconds, seconds });
 		for (u64 seed = first_seed; seed < first_seed + seeds; seed++) {
 			sim_title("%s (seed %llu)", scene->name, seed);
+			setitimer(ITIMER_VIRTUAL, &limit, NULL);
 			play(scene, seed);
 		}
 		exit(EXIT_SUCCESS);
 	}
 	waitpid(child, &status, 0);
+	if (WIFSIGNALED(status))
+		printf("# %s\n", strsignal(WTERMSIG(status)));
 	if (!WIFEXITED(status) || WEXITSTATUS(status) != SIM_EXIT_FAILED)
 		printf("%s - %s\n", status ? "not ok" : "ok", scene->name);
 	fflush(stdout);

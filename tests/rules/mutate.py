@@ -30,7 +30,8 @@ import tomllib
 from pathlib import Path
 
 TOP = Path(__file__).resolve().parents[2]
-RULES = [f"R{number}" for number in range(1, 28)]
+DESIGN = (TOP / "docs/design.md").read_text()
+RULES = re.findall(r"^\| ([GR]\d+) ", DESIGN, re.MULTILINE)
 TIMEOUT_SECONDS = 600
 
 
@@ -80,9 +81,10 @@ def check_lists(mutations: list[Mutation]) -> bool:
     covered = {mutation.rule for mutation in mutations}
     missing = " ".join(rule for rule in RULES if rule not in covered)
     misfits = "".join(map(misfit, mutations))
-    return report("every rule has a mutation", missing) & report(
-        f"all {len(mutations)} mutations fit the source", misfits
-    )
+    return report(
+        f"each of the design's {len(RULES)} guarantees and rules has a mutation",
+        missing if RULES else "docs/design.md lists none",
+    ) & report(f"all {len(mutations)} mutations fit the source", misfits)
 
 
 class Copy:

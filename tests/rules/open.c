@@ -193,7 +193,23 @@ static void open_by_evidence(struct stage *stage)
 	sim_close(mount);
 }
 
+static void ring_slot_is_unreadable(struct stage *stage)
+{
+	struct sealed_commit_info info;
+
+	begin(stage);
+	commit_range(stage, 0, 1);
+	restart(stage, SIM_LOSE_ALL);
+	sim_disk_spoil(stage->host.disk, label_address(stage) + 1);
+	must(find_label(stage, U64_MAX, &info));
+	expect_equal(info.id.sequence, 1);
+	must(sim_open(&stage->mount));
+	commit_range(stage, 1, 1);
+}
+
 const struct scene open_scenes[] = {
+	{ "G5: a ring slot that a crash left unreadable is passed over",
+	  ring_slot_is_unreadable },
 	{ "R19: an unknown feature in the header is unsupported",
 	  feature_in_the_header },
 	{ "R19: so is one in a label", feature_in_the_label },

@@ -98,12 +98,12 @@ static void replay_reuses_blocks(struct stage *stage)
 		commit_range(stage, block, REQUEST);
 	reopen(stage);
 	sim_audit(&stage->mount);
-	expect(counted(stage, SEALED_COUNT_REUSED_BY_REPLAY));
 
 	for (u64 block = 0; block < SIZE; block += REQUEST)
 		commit_range(stage, block, REQUEST);
-	expect(counted(stage, SEALED_COUNT_CHECKPOINTS));
 	sim_audit(&stage->mount);
+	expect(counted(stage, SEALED_COUNT_REUSED_BY_REPLAY));
+	expect(counted(stage, SEALED_COUNT_CHECKPOINTS));
 }
 
 /* One range fills the queue of them, so that it is applied at once. */

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-/* R1 to R4, and R12: keys, the queue, reads, failures and atomic. */
+/* R1 to R4, R12 and R28: keys, the queue, reads, failures and atomic. */
 #include "dm-sealed/core/geometry.h"
 #include "stage.h"
 #include "tests/sim/cipher.h"
@@ -196,6 +196,16 @@ static void atomic_outgrows_the_spare(struct stage *stage)
 	expect_equal(version_at(stage, 0), before);
 }
 
+/* The simulator's disk looks into each buffer that it is given to fill. */
+static void buffers_are_reused(struct stage *stage)
+{
+	begin_full(stage);
+	for (u64 block = 0; block < SIZE; block += REQUEST)
+		must(sim_read(&stage->mount, block, REQUEST, NULL));
+	expect(counted(stage, SEALED_COUNT_NODE_READS));
+	must(sim_walk(&stage->mount));
+}
+
 const struct scene write_scenes[] = {
 	{ "R1: keys change at their limit, across opens, until none is left",
 	  keys_run_out },
@@ -212,5 +222,7 @@ const struct scene write_scenes[] = {
 	  atomic_spans_flushes },
 	{ "R12: atomic never forces a commit, and a failed write aborts it",
 	  atomic_outgrows_the_spare },
+	{ "R28: no read shows the host what its buffer last held",
+	  buffers_are_reused },
 	{ 0 },
 };

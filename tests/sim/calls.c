@@ -287,10 +287,10 @@ int sim_hold(struct sim_mount *mount, u32 patience_ms)
 		mount->held = true;
 		sealed_evidence_mac(record->key, mount->config.uuid,
 				    &record->value, expected);
-		sim_check(has_faults(mount) ||
-				  (sealed_register_equal(&evidence,
-							 &record->value) &&
-				   !memcmp(mac, expected, sizeof(mac))),
+		/* Faults last: a rival can open while we look for them. */
+		sim_check((sealed_register_equal(&evidence, &record->value) &&
+			   !memcmp(mac, expected, sizeof(mac))) ||
+				  has_faults(mount),
 			  "R26: the evidence is not the anchor's register");
 	}
 	return end_command(mount, flush, patience_ms, busy, error);

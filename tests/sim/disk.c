@@ -12,6 +12,7 @@
 /* Never changes, so that copies of a disk can share it. NULL is zeros. */
 struct page {
 	u64 references;
+	bool unreadable;
 	u8 bytes[SEALED_BLOCK_BYTES];
 };
 
@@ -57,6 +58,7 @@ static struct page *new_page(const u8 *bytes)
 
 	sim_check(page, "the simulator is out of memory");
 	page->references = 0;
+	page->unreadable = false;
 	memcpy(page->bytes, bytes, SEALED_BLOCK_BYTES);
 	return page;
 }
@@ -155,6 +157,10 @@ static void lose_or_tear(struct sealed_disk *copy,
 	sim_mark(SIM_MARK_TORN_WRITES);
 	torn = new_page(bytes_of(write->page));
 	tear(torn->bytes, find_slot(copy, write->address)->durable);
+	/* A sector that was half written can fail its own checksum. */
+	torn->unreadable = sim_chance(2);
+	if (torn->unreadable)
+		sim_mark(SIM_MARK_UNREADABLE);
 	store(copy, write->address, torn);
 }
 
@@ -227,6 +233,12 @@ void sim_disk_flip_bit(struct sealed_disk *disk, u64 address, u32 bit)
 	memcpy(block, sim_disk_peek(disk, address) ?: zeros, sizeof(block));
 	block[bit / 8] ^= 1 << bit % 8;
 	sim_disk_poke(disk, address, block);
+}
+
+void sim_disk_spoil(struct sealed_disk *disk, u64 address)
+{
+	sim_disk_poke(disk, address, zeros);
+	make_slot(disk, address)->visible->unreadable = true;
 }
 
 static void report(struct sealed_disk *disk, enum sim_event event, u64 address,
@@ -416,6 +428,9 @@ static void serve_read(void *argument)
 		       SEALED_BLOCK_BYTES);
 		if (slot->in_flight)
 			tear(transfer->blocks[i], slot->in_flight->page);
+		/* Not among the disk's errors, which would excuse a failure. */
+		if (slot->visible && slot->visible->unreadable)
+			error = -EIO;
 		if (error)
 			tear(transfer->blocks[i], NULL);
 	}
@@ -471,6 +486,11 @@ static void start_transfer(struct sealed_io *io, void (*serve)(void *),
 void sealed_io_read(struct sealed_io *io, u64 address, void *const *blocks,
 		    u32 count)
 {
+	for (u32 i = 0; i < count; i++)
+		sim_check(
+			!memcmp(blocks[i], zeros, SEALED_BLOCK_BYTES),
+			"R28: reading block %llu shows the host a used buffer",
+			address + i);
 	start_transfer(io, serve_read, address, blocks, count);
 }
 

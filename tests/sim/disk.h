@@ -68,5 +68,7 @@ const u8 *sim_disk_peek(const struct sealed_disk *disk, u64 address);
 const u8 *sim_disk_peek_replaced(const struct sealed_disk *disk, u64 address);
 void sim_disk_poke(struct sealed_disk *disk, u64 address, const u8 *block);
 void sim_disk_flip_bit(struct sealed_disk *disk, u64 address, u32 bit);
+/* Each read of the block fails, until it is written again. */
+void sim_disk_spoil(struct sealed_disk *disk, u64 address);
 
 #endif

@@ -16,6 +16,7 @@
 	X(FAILED_CIPHERS, "failures of the cipher")                  \
 	X(LOST_WRITES, "writes that a crash dropped")                \
 	X(TORN_WRITES, "writes that a crash tore")                   \
+	X(UNREADABLE, "blocks that a crash left unreadable")         \
 	X(REORDERINGS, "writes that outlasted an earlier one")       \
 	X(READ_ERRORS, "failed reads")                               \
 	X(WRITE_ERRORS, "failed writes")                             \

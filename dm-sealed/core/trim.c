@@ -51,29 +51,32 @@ static void trim_run(struct sealed_volume *volume, u64 first, u64 end)
 	sealed_cond_broadcast(volume->room);
 }
 
+/* One run at a time: an aged group has thousands, and writers need this task. */
 static int trim_group(struct sealed_volume *volume, u32 index)
 {
 	struct sealed_space *space = &volume->space;
-	struct sealed_span span = space->groups[index].trim;
 	u64 base = sealed_group_address(&volume->geometry, index);
 	int error = sealed_gate_enter(volume);
+	struct sealed_span *span;
+	u32 first, end;
 
 	if (error)
 		return error;
-	space->groups[index].trim.end = 0;
-	for (u32 first = span.first, end; first < span.end && !error;
-	     first = end + 1) {
-		for (end = first; end < span.end; end++)
-			if (sealed_space_get(space, base + end) !=
-			    SEALED_BLOCK_FREE)
-				break;
-		if (end == first)
-			continue;
+	span = &space->groups[index].trim;
+	for (first = span->first; first < span->end; first++)
+		if (sealed_space_get(space, base + first) == SEALED_BLOCK_FREE)
+			break;
+	for (end = first; end < span->end; end++)
+		if (sealed_space_get(space, base + end) != SEALED_BLOCK_FREE)
+			break;
+	span->first = end;
+	if (end == span->end)
+		span->end = 0;
+
+	if (first < end)
 		trim_run(volume, base + first, base + end);
-		error = sealed_gate_yield(volume);
-	}
 	sealed_gate_leave(volume);
-	return error;
+	return 0;
 }
 
 int sealed_trim_step(struct sealed_volume *volume)
@@ -82,16 +85,17 @@ int sealed_trim_step(struct sealed_volume *volume)
 	u64 soonest = U64_MAX;
 
 	for (u32 i = 0; i < volume->space.group_count; i++) {
-		const struct sealed_group *group;
+		const struct sealed_group *group =
+			&volume->space.groups[apply->trim_group];
 
+		if (group->trim.end) {
+			if (group->trim_sequence <=
+			    sealed_anchored_sequence(volume))
+				return trim_group(volume, apply->trim_group);
+			soonest = min_t(u64, soonest, group->trim_sequence);
+		}
 		apply->trim_group =
 			(apply->trim_group + 1) % volume->space.group_count;
-		group = &volume->space.groups[apply->trim_group];
-		if (!group->trim.end)
-			continue;
-		if (group->trim_sequence <= sealed_anchored_sequence(volume))
-			return trim_group(volume, apply->trim_group);
-		soonest = min_t(u64, soonest, group->trim_sequence);
 	}
 	apply->trim_sequence = soonest;
 	return 0;

@@ -96,9 +96,6 @@ static int derive_keys(const u8 *secret)
 	if (!error)
 		error = sealed_keypair_complete(&broker.enclave);
 	if (!error)
-		error = sealed_hkdf(secret, NULL, "dm-sealed counter",
-				    broker.counter_secret);
-	if (!error)
 		error = sealed_hkdf(secret, NULL, "dm-sealed monitor",
 				    broker.monitor_secret);
 	if (!error)
@@ -106,6 +103,36 @@ static int derive_keys(const u8 *secret)
 				    ESGX_PROVISION_ID_INFO,
 				    broker.provision_id);
 	return complain("cannot derive the enclave's keys", error);
+}
+
+/*
+ * A running enclave goes by what it was told at its release, and by how it was
+ * judged then. When any of that changes, its counter key must stop working.
+ */
+static int derive_counter_secret(const struct anchord_identity *identity)
+{
+	const struct sealed_service *service = &identity->service;
+	struct {
+		u8 signer[sizeof(broker.trust.signer)];
+		u8 platforms[sizeof(broker.trust.platforms)];
+		u8 admin[sizeof(service->admin)];
+		u8 token[sizeof(service->token)];
+	} terms;
+	u8 key[SEALED_KEY_BYTES];
+	int error;
+
+	memcpy(terms.signer, broker.trust.signer, sizeof(terms.signer));
+	memcpy(terms.platforms, broker.trust.platforms,
+	       sizeof(terms.platforms));
+	memcpy(terms.admin, service->admin, sizeof(terms.admin));
+	memcpy(terms.token, service->token, sizeof(terms.token));
+	error = sealed_hkdf(identity->secret, NULL, "dm-sealed counter", key);
+	if (!error)
+		error = sealed_hmac(key, &terms, sizeof(terms),
+				    broker.counter_secret);
+	sealed_wipe(&terms, sizeof(terms));
+	sealed_wipe(key, sizeof(key));
+	return complain("cannot derive the counter's secret", error);
 }
 
 static int start(const struct anchord_identity *identity)
@@ -125,7 +152,7 @@ static int start(const struct anchord_identity *identity)
 	/* There is no other platform so far, so nobody to trust without it. */
 	if (!error && identity->allow_development_platform)
 		error = read_trust(identity);
-	return error;
+	return error ?: derive_counter_secret(identity);
 }
 
 static enum sealed_broker_status
@@ -141,15 +168,10 @@ int anchord_counter_key(const struct anchord_identity *identity,
 			const struct sealed_ticket *ticket,
 			u8 key[SEALED_KEY_BYTES])
 {
-	u8 holder[sizeof(*ticket) + sizeof(broker.trust.signer)];
-
 	if (judge_kind(identity, sealed_get32(ticket->platform)) ||
 	    sealed_get16(ticket->version) < broker.trust.min_version)
 		return -EACCES;
-	memcpy(holder, ticket, sizeof(*ticket));
-	memcpy(holder + sizeof(*ticket), broker.trust.signer,
-	       sizeof(broker.trust.signer));
-	return sealed_hmac(broker.counter_secret, holder, sizeof(holder), key);
+	return sealed_hmac(broker.counter_secret, ticket, sizeof(*ticket), key);
 }
 
 static bool is_digest_of(const u8 *digest, const void *data, size_t size)

@@ -83,6 +83,9 @@ static void serve(void *context, struct sealed_call *calls, size_t count)
 		/* One wait for a silent anchor is enough for the whole batch. */
 		if (outcome != SEALER_COUNTER_SILENT)
 			outcome = ask_enclave(call);
+		/* Once more, with new credentials. */
+		if (outcome == SEALER_COUNTER_DENIED)
+			outcome = ask_enclave(call);
 		if (outcome && call->framing == &quote_framing)
 			sealed_quote_refuse(call->reply,
 					    SEALED_ANCHOR_UNAVAILABLE);

@@ -41,6 +41,8 @@ static int ask_broker(struct relay *relay, enum sealed_broker_call number,
 		return 0;
 	sealed_daemon_log_limited("the anchor refuses: %s",
 				  sealed_broker_explain(status));
+	/* The next address may have other settings. */
+	sealed_link_reset(relay->link);
 	return -EACCES;
 }
 
@@ -121,7 +123,6 @@ int relay_provision(struct relay *relay)
 		return error;
 
 	relay->is_provisioned = true;
-	esgx_unload(&relay->platform);
 	sealed_daemon_log("provisioned: the sealing enclave is version %u",
 			  relay->mailbox.report.body.isv_svn);
 	return 0;

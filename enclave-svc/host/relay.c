@@ -18,7 +18,7 @@ static const char *const complaints[] = {
 	[SEALER_PARSER_TIMEOUT] = "the enclave's parser ran too long",
 	[SEALER_COUNTER_UNAVAILABLE] = "the counter failed: see its log",
 	[SEALER_COUNTER_DENIED] =
-		"the counter no longer trusts this enclave: restart sealed-enclaved to learn why",
+		"the anchor's settings have changed: attesting again",
 	[SEALER_COUNTER_FALSE] = "the counter's reply is old or not authentic",
 	[SEALER_RECORD_NEWER] =
 		"a newer enclave has sealed this volume's record: upgrade this one",
@@ -134,6 +134,8 @@ int relay_serve(struct relay *relay)
 	/* After a stray reply, the stream would stay one message behind. */
 	if (thread->value == SEALER_COUNTER_FALSE)
 		sealed_link_reset(relay->link);
+	if (thread->value == SEALER_COUNTER_DENIED)
+		relay->is_provisioned = false;
 	if (thread->value < ARRAY_SIZE(complaints) && complaints[thread->value])
 		sealed_daemon_log_limited("dropped a request: %s",
 					  complaints[thread->value]);

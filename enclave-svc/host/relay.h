@@ -18,9 +18,8 @@ struct relay {
 	const char *anchor;
 	struct sealed_link *link;
 	bool is_link_down;
-	struct esgx_enclave sealer;
-	/* Loaded until the sealer has its credentials. */
-	struct esgx_enclave platform;
+	struct esgx_enclave sealer, platform;
+	/* Until the counter turns the sealer's credentials down. */
 	bool is_provisioned;
 	/* The last record seen for each hash of a volume's id. */
 	u8 hints[RELAY_HINTS][SEALED_COUNTER_RECORD_BYTES];

@@ -162,6 +162,30 @@ static void revokes_credentials(void **state)
 			 -EACCES);
 }
 
+static bool restart_changes_key(void)
+{
+	struct sealed_ticket ticket = { { ESGX_PLATFORM_DEVELOPMENT },
+					{ 3 },
+					{} };
+	u8 before[SEALED_KEY_BYTES], after[SEALED_KEY_BYTES];
+
+	assert_int_equal(anchord_counter_key(&identity, &ticket, before), 0);
+	restart_with_version(3);
+	assert_int_equal(anchord_counter_key(&identity, &ticket, after), 0);
+	return !sealed_equal(before, after, sizeof(after));
+}
+
+static void follows_settings(void **state)
+{
+	assert_false(restart_changes_key());
+	identity.service.admin[1] ^= 1;
+	assert_true(restart_changes_key());
+	identity.service.token[0] ^= 1;
+	assert_true(restart_changes_key());
+	assert_int_equal(sealed_keypair_generate(&platform), 0);
+	assert_true(restart_changes_key());
+}
+
 static void reads_trust_files(void **state)
 {
 	static const struct {
@@ -207,6 +231,8 @@ int main(void)
 		TEST("no byte of a request can change", covers_every_byte),
 		TEST("the counter drops an enclave that is no longer trusted",
 		     revokes_credentials),
+		TEST("a new admin key, token or platform ends old credentials",
+		     follows_settings),
 		TEST("a trust file is read as typed, or refused by line",
 		     reads_trust_files),
 	};

@@ -36,6 +36,13 @@ quote() {
 	sealedctl quote --uuid "$UUID" --nonce "$NONCE" --anchor "$@"
 }
 
+# format UUID [OPTION...]
+format() {
+	truncate -s 256M "/run/$1"
+	sealedctl format "/run/$1" --key-file /run/key --anchor "$ENCLAVE" \
+		--anchor-pubkey /run/anchor/enclave.pub --uuid "$@"
+}
+
 example_forks() {
 	[ "$(build/example/fork build/example/fork.esgx)" = $'child: 240\nparent: 42' ]
 }
@@ -57,9 +64,7 @@ waits_for_anchor() {
 
 gives_quote() {
 	echo -n 0123456789abcdef0123456789abcdef >/run/key
-	truncate -s 256M /run/disk
-	sealedctl format /run/disk --key-file /run/key --uuid "$UUID" \
-		--anchor "$ENCLAVE" --anchor-pubkey /run/anchor/enclave.pub
+	format "$UUID"
 	quote "$ENCLAVE" >"$SHARED/quote"
 	cp /run/anchor/{anchor,enclave}.pub "$SHARED"
 }
@@ -73,11 +78,20 @@ names_refusals() {
 another_anchor() {
 	stop_daemon anchord "$COUNTER"
 	start_anchord /run/another --allow-development-platform
-	says 2 'another anchor has provisioned' enclaved_once "$TESTS"/v1
 	exits 8 quote "$ENCLAVE"
+	grep 'another anchor has provisioned' /run/enclaved.log
 	stop_daemon anchord "$COUNTER"
 	start_anchord /run/anchor --allow-development-platform
 	quote "$ENCLAVE"
+}
+
+follows_settings() {
+	echo 'correct horse battery staple' >/run/token
+	stop_daemon anchord "$COUNTER"
+	start_anchord /run/anchor --allow-development-platform \
+		--enroll-token /run/token
+	says 2 'anchor denied it' format "${UUID/7/8}"
+	format "${UUID/7/8}" --enroll-token /run/token
 }
 
 is_protected() {
@@ -103,5 +117,6 @@ CMOCKA_MESSAGE_OUTPUT=TAP $TESTS/rig 2>/run/rig.log || {
 }
 check "sealed-enclaved names why it cannot start" names_refusals
 check "another anchor is refused, and the first may restart" another_anchor
+check "a running enclave follows the anchor's new enroll token" follows_settings
 check "sealed-enclaved locks memory and is an I/O flusher" is_protected
 finish

@@ -90,7 +90,7 @@ struct anchord_backend_config {
 	/* What follows the colon in --store, or NULL. */
 	const char *argument;
 	/* If not, a store that is missing has been lost: do not make another. */
-	bool first_start;
+	bool may_create;
 	const u8 *secret;
 	const char *etcd_prefix;
 	const char *etcd_cacert;

@@ -31,17 +31,24 @@ static int load_token(const char *path, struct sealed_service *service)
 static int open_state(struct anchord *anchord, struct anchord_options *options)
 {
 	struct anchord_backend_config *config = &options->backend;
+	bool first_start;
 
 	if (anchord_state_check_store(config->state_dir, anchord->store_name,
-				      &config->first_start) ||
-	    anchord_state_load_keys(&anchord->identity, config->first_start))
+				      &first_start))
+		return -EINVAL;
+	config->may_create = first_start &&
+			     !anchord_state_has_identity(config->state_dir);
+	if (anchord_state_load_keys(&anchord->identity, config->may_create))
 		return -EINVAL;
 	config->secret = anchord->identity.secret;
 	anchord->backend = options->store->open(config);
 	if (!anchord->backend ||
 	    anchord->backend->count(anchord->backend, &anchord->volumes))
 		return -EIO;
-	if (!config->first_start)
+	if (config->may_create &&
+	    anchord_state_keep_identity(config->state_dir))
+		return -EIO;
+	if (!first_start)
 		return 0;
 	return anchord_state_record_store(config->state_dir,
 					  anchord->store_name);

@@ -94,7 +94,7 @@ static int prepare_schema(sqlite3 *database, const char *path,
 					    "has been emptied: put it back");
 		return -EIO;
 	}
-	error = anchord_sql_exec(database, "PRAGMA journal_mode = WAL; BEGIN");
+	error = anchord_sql_exec(database, "BEGIN");
 	if (!error)
 		error = anchord_sql_exec(database, tables);
 	if (!error)
@@ -113,7 +113,7 @@ static int touch_privately(const char *path, bool may_create)
 	sealed_daemon_log(
 		"cannot open %s: %m%s", path,
 		errno == ENOENT ?
-			"; put it back, or use a new --state and restore each volume" :
+			"; put it back, give the --store that anchor.key belongs to, or use a new --state and restore each volume" :
 			"");
 	return -EIO;
 }
@@ -129,7 +129,7 @@ sqlite3 *anchord_sql_open(const struct anchord_backend_config *config,
 	if (schema->file) {
 		snprintf(path, sizeof(path), "%s/%s", config->state_dir,
 			 schema->file);
-		if (touch_privately(path, config->first_start))
+		if (touch_privately(path, config->may_create))
 			return NULL;
 	}
 	error = sqlite3_open_v2(path, &database,
@@ -137,13 +137,18 @@ sqlite3 *anchord_sql_open(const struct anchord_backend_config *config,
 				NULL);
 	if (error || sqlite3_busy_timeout(database, BUSY_TIMEOUT_MS))
 		error = fail(database);
+	/*
+	 * A backup may come back with a rollback journal, under which a power
+	 * cut can undo the last commit even at this level of syncing.
+	 */
 	if (!error)
 		error = anchord_sql_exec(database,
+					 "PRAGMA journal_mode = WAL;"
 					 "PRAGMA synchronous = FULL;"
 					 "PRAGMA cache_size = -24576");
 	if (!error)
 		error = prepare_schema(database, path, schema->tables,
-				       config->first_start);
+				       config->may_create);
 	/* A killed daemon's last commit may be readable, yet not on the disk. */
 	if (!error)
 		error = anchord_sql_exec(database,

@@ -12,6 +12,8 @@
 
 /* Leaves room in a path for any name in the folder. */
 #define MAX_DIR_BYTES (PATH_MAX - NAME_MAX)
+#define KEY_FILE "anchor.key"
+#define DRAFT_KEY_FILE "unfinished.key"
 
 static const char *join(char path[PATH_MAX], const char *dir, const char *name)
 {
@@ -123,21 +125,36 @@ static int publish(const char *path, const u8 *key)
 	return report(path, sealed_public_key_write(path, key));
 }
 
-int anchord_state_load_keys(struct anchord_identity *identity, bool first_start)
+bool anchord_state_has_identity(const char *state_dir)
+{
+	char path[PATH_MAX];
+
+	return !access(join(path, state_dir, KEY_FILE), F_OK) ||
+	       errno != ENOENT;
+}
+
+int anchord_state_keep_identity(const char *state_dir)
+{
+	char draft[PATH_MAX], path[PATH_MAX];
+
+	if (rename(join(draft, state_dir, DRAFT_KEY_FILE),
+		   join(path, state_dir, KEY_FILE)))
+		return report(path, -errno);
+	return 0;
+}
+
+int anchord_state_load_keys(struct anchord_identity *identity, bool is_new)
 {
 	struct sealed_keypair *pair = &identity->service.identity;
 	const char *dir = identity->state_dir;
 	char path[PATH_MAX];
-	bool is_new;
 	int error;
 
 	identity->service.route = SEALED_ROUTE_DIRECT;
-	/* anchor.key is made last, so that a killed first start can be rerun. */
-	is_new = first_start && access(join(path, dir, "anchor.key"), F_OK);
+	join(path, dir, is_new ? DRAFT_KEY_FILE : KEY_FILE);
 	error = load_admin(dir, identity->service.admin, is_new);
 	if (!error)
-		error = load_keypair(join(path, dir, "anchor.key"), pair,
-				     is_new);
+		error = load_keypair(path, pair, is_new);
 	if (!error)
 		error = publish(join(path, dir, "anchor.pub"),
 				pair->public_key);

@@ -290,6 +290,11 @@ static int visit_pair(struct etcd_store *store, const struct anchord_scan *scan,
 				   (char *)bytes + size - 2 * key_bytes, '\0'))
 		return -EBADMSG;
 	error = open_value(store, scan->table, key, pair, bytes);
+	/* Zeros are listed as damaged, and hide no other volume. */
+	if (error == -EBADMSG && scan->table == ANCHORD_VOLUMES) {
+		memset(bytes, 0, sizeof(bytes));
+		error = 0;
+	}
 	if (!error)
 		error = scan->visit(scan->context, key,
 				    bytes + sizeof(struct anchord_box));
@@ -362,12 +367,12 @@ static int claim_prefix(struct etcd_store *store)
 }
 
 /* The cluster may be starting too. */
-static int join(struct etcd_store *store, bool first_start)
+static int join(struct etcd_store *store, bool may_create)
 {
 	u64 deadline_us = sealed_daemon_clock_us() + START_PATIENCE_US, volumes;
 
 	for (;;) {
-		int error = first_start ? claim_prefix(store) : 0;
+		int error = may_create ? claim_prefix(store) : 0;
 
 		if (!error)
 			error = etcd_count(&store->backend, &volumes);
@@ -422,7 +427,7 @@ anchord_etcd_open(const struct anchord_backend_config *config)
 		.count = etcd_count,
 		.close = etcd_close,
 	};
-	if (!configure(store, config) && !join(store, config->first_start))
+	if (!configure(store, config) && !join(store, config->may_create))
 		return &store->backend;
 	etcd_close(&store->backend);
 	return NULL;

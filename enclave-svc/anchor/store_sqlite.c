@@ -167,7 +167,7 @@ anchord_sqlite_open(const struct anchord_backend_config *config)
 
 struct anchord_backend *anchord_memory_open(void)
 {
-	struct anchord_backend_config config = { .first_start = true };
+	struct anchord_backend_config config = { .may_create = true };
 
 	return open_store(&config, NULL);
 }

@@ -95,7 +95,7 @@ static int join(struct tpm2_store *store)
 	bool failed;
 
 	store->tpm = anchord_tpm_connect(config->argument, config->secret,
-					 config->first_start, &secret);
+					 config->may_create, &secret);
 	store->volumes = anchord_memory_open();
 	failed = !store->tpm || !store->volumes ||
 		 anchord_tpm_read(store->tpm, count) ||
@@ -195,6 +195,6 @@ anchord_tpm2_open(const struct anchord_backend_config *config)
 		tpm2_close(&store->backend);
 		return NULL;
 	}
-	store->config.first_start = false;
+	store->config.may_create = false;
 	return &store->backend;
 }

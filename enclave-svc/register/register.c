@@ -39,7 +39,7 @@ static bool changes_nothing(const struct sealed_record *record,
 }
 
 static void change(struct sealed_record *record, enum sealed_anchor_call call,
-		   const struct sealed_register *next)
+		   const struct sealed_register *next, u64 move_gap)
 {
 	u64 epoch = max_t(u64, record->value.epoch, next->epoch);
 
@@ -50,8 +50,7 @@ static void change(struct sealed_record *record, enum sealed_anchor_call call,
 		break;
 	case SEALED_ANCHOR_RESTORE:
 		record->value = *next;
-		record->value.epoch =
-			epoch + (record->number ? 1 : SEALED_MOVE_EPOCH_GAP);
+		record->value.epoch = epoch + (record->number ? 1 : move_gap);
 		break;
 	default:
 		record->value = *next;
@@ -64,7 +63,7 @@ enum sealed_anchor_status
 sealed_register_apply(struct sealed_record *record,
 		      enum sealed_anchor_call call,
 		      const struct sealed_register *expected,
-		      const struct sealed_register *next)
+		      const struct sealed_register *next, u32 scatter)
 {
 	if (!is_well_formed(call, expected, next))
 		return SEALED_ANCHOR_MALFORMED;
@@ -78,6 +77,6 @@ sealed_register_apply(struct sealed_record *record,
 	/* R25, G6 */
 	if (!sealed_register_equal(&record->value, expected))
 		return SEALED_ANCHOR_CONFLICT;
-	change(record, call, next);
+	change(record, call, next, SEALED_MOVE_EPOCH_GAP + scatter);
 	return SEALED_ANCHOR_OK;
 }

@@ -113,7 +113,8 @@ static enum sealed_anchor_status transition(struct exchange *exchange)
 	}
 	sealed_register_decode(request->value, &expected);
 	sealed_register_decode(request->next, &next);
-	return sealed_register_apply(record, request->call, &expected, &next);
+	return sealed_register_apply(record, request->call, &expected, &next,
+				     sealed_get32(request->challenge));
 }
 
 static enum sealed_anchor_status update(struct exchange *exchange)

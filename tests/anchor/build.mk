@@ -29,7 +29,7 @@ SUITES += anchor anchor-faults anchor-vm
 suite-anchor: anchor-test-programs $(ANCHOR_TESTS)/fuzz-messages
 	@$(ANCHOR_TESTS)/proofs
 	@$(call fuzz-anchor,20000)
-	@tests/anchor/run.py conformance service
+	@tests/anchor/run.py conformance formats service
 
 suite-anchor-faults: anchor-test-programs
 	@tests/anchor/run.py tpm etcd chaos

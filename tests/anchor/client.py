@@ -55,6 +55,10 @@ def mac(key, data):
     return hmac.digest(key, bytes(data), "sha256")
 
 
+def hkdf(secret, info, salt=None):
+    return HKDF(hashes.SHA256(), 32, salt, info.encode()).derive(secret)
+
+
 def new_key():
     return ec.generate_private_key(ec.SECP256R1())
 
@@ -135,9 +139,7 @@ class Volume:
             ephemeral = new_key()
             message[160:225] = point(ephemeral)
             shared = ephemeral.exchange(ec.ECDH(), self.service)
-            key = HKDF(hashes.SHA256(), 32, self.id, b"dm-sealed envelope").derive(
-                shared
-            )
+            key = hkdf(shared, "dm-sealed envelope", self.id)
             context = hashlib.sha256(message[:225]).digest()
             message[225:273] = AESGCM(key).encrypt(bytes(12), self.key, context)
         if token:

@@ -109,9 +109,18 @@ class Conformance:
 
     def test_move(self):
         """a restore onto a new anchor leaves the old anchor's epochs behind"""
-        volume = Volume(self.daemon)
-        reply = volume.as_admin(Call.RESTORE, ZERO, Register(7, 40, 90, bytes(32)))
-        self.assertEqual(reply.value, Register(7 + 2**32, 40, 90, bytes(32)))
+        volume, image = Volume(self.daemon), Register(7, 40, 90, bytes(32))
+        grant = volume.grant(Call.RESTORE, 0)
+        request = volume.request(Call.RESTORE, ZERO, image, grant=grant)
+        gap = 2**32 + int.from_bytes(request[32:36], "little")
+        self.assertEqual(volume.insist(request).value, image._replace(epoch=7 + gap))
+
+    def test_copied_identity(self):
+        """R24: a copied identity gets no empty store to replay an enrollment on"""
+        twin = self.prepare(*self.empty_store())
+        twin.share_identity(self.daemon)
+        for _ in range(2):
+            self.assertIn("anchor.key", twin.refusal())
 
     def test_race(self):
         """G6: of rivals that arrive together, exactly one wins"""

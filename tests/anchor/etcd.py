@@ -46,6 +46,10 @@ class Etcd(harness.Etcd, harness.Case):
         self.assertEqual(self.stored(other), stored)
         self.assert_unavailable(other)
         self.daemon.await_log(f"{other.name} is damaged")
+        self.assertEqual(
+            {row["uuid"]: row["state"] for row in self.daemon.report("list")},
+            {other.name: "damaged", self.volume.name: "active"},
+        )
         self.volume.commit()
 
     def test_emptied(self):

@@ -81,6 +81,9 @@ class Sqlite:
     store_name = "sqlite"
     store = ()
 
+    def empty_store(self):
+        return ()
+
 
 class Tpm2:
     store_name = "tpm2"
@@ -89,6 +92,9 @@ class Tpm2:
         super().setUp()
         self.tpm = servers.Swtpm(self.stack, self.folder / "tpm")
         self.store = self.tpm.options
+
+    def empty_store(self):
+        return servers.Swtpm(self.stack, self.folder / "other").options
 
 
 class Etcd:
@@ -108,3 +114,6 @@ class Etcd:
 
     def store_from(self, member):
         return [*self.etcd.options_from(member), "--etcd-prefix", self.prefix]
+
+    def empty_store(self):
+        return [*self.etcd.options, "--etcd-prefix", f"/empty{self.prefix}"]

@@ -8,7 +8,17 @@ import sqlite3
 import stat
 
 import harness
-from client import Call, Grant, Status, Volume, connect, enrolled, receive
+from client import (
+    ZERO,
+    Call,
+    Grant,
+    Register,
+    Status,
+    Volume,
+    connect,
+    enrolled,
+    receive,
+)
 from servers import free_ports
 
 
@@ -183,6 +193,18 @@ class State(harness.Case):
         daemon.start()
         volume.commit()
 
+    def test_copy_from_backup(self):
+        """G4: a database that VACUUM INTO made gets its write-ahead log back"""
+        daemon = self.start()
+        volume, path = enrolled(daemon), daemon.state / "anchor.db"
+        daemon.stop()
+        with contextlib.closing(sqlite3.connect(path)) as db:
+            db.execute("VACUUM INTO ?", [str(self.folder / "copy")])
+        (self.folder / "copy").replace(path)
+        daemon.start()
+        volume.commit()
+        self.assertGreater((daemon.state / "anchor.db-wal").stat().st_size, 0)
+
     def test_damaged_record(self):
         """a damaged record is named, is not taken for absent, and spares the rest"""
         daemon = self.start()
@@ -222,6 +244,18 @@ class State(harness.Case):
 
 
 class Tools(harness.Case):
+    def test_two_moves(self):
+        """R25: what one anchor was sent does not fit another with the same image"""
+        volume, image = Volume(self.start()), Register(7, 40, 90, bytes(32))
+        volume.as_admin(Call.RESTORE, ZERO, image)
+        recorded = [volume.request(Call.ACQUIRE, volume.value)]
+        recorded.append(volume.advance_request())
+        moved = Volume(self.start())
+        moved.id, moved.key = volume.id, volume.key
+        restored = moved.as_admin(Call.RESTORE, ZERO, image).value
+        for request in recorded:
+            self.assertEqual(moved.send(request), (Status.CONFLICT, restored))
+
     def test_grant(self):
         """R25: a grant from sealed-anchorctl works once"""
         daemon = self.start()

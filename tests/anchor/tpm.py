@@ -172,7 +172,7 @@ class Tpm(harness.Tpm2, harness.Case):
         self.assertIn("does not match", self.refusal_of(old))
         for name in ("tpm2.db", "store"):
             (old / name).unlink()
-        self.assertIn("rollback", self.refusal_of(old))
+        self.assertIn("put it back", self.refusal_of(old))
         self.daemon.start()
         self.assertEqual(self.volume.read().value, latest)
 
@@ -244,7 +244,7 @@ class Tpm(harness.Tpm2, harness.Case):
         self.assertEqual(self.volume.read().value, latest)
         self.volume.commit()
         self.daemon.stop()
-        self.daemon.options = servers.Swtpm(self.stack, self.folder / "other").options
+        self.daemon.options = self.empty_store()
         self.assertIn("it was cleared", self.daemon.refusal())
 
     def test_wear(self):

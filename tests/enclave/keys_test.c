@@ -2,6 +2,7 @@
 /* Who gets the sealing key and the credentials, and who does not. */
 #include "enclave-svc/register/store.h"
 #include "rig.h"
+#include "userspace/platform/keyfile.h"
 
 static const u8 zero_iv[SEALED_IV_BYTES];
 static u8 true_record[SEALED_RECORD_BYTES];
@@ -34,7 +35,34 @@ static void ask_for_key(const char *image, u8 *secret)
 	esgx_unload(&teller);
 }
 
-/* Written from docs/enclave.md, so it also holds the stored format still. */
+/* These two are written from docs/protocol.md, and hold the format still. */
+static void derive_as_anchor(u8 *secret)
+{
+	static const char *const infos[] = { "dm-sealed anchord secret",
+					     "dm-sealed monitor",
+					     "esgx sealing root v1" };
+	u8 recipe[144] = { 4, 0, 2, 0, 2, 0, 1, [16] = 1, [24] = 3 };
+	u8 key[SEALED_KEY_BYTES];
+	struct sealed_keypair anchor;
+
+	assert_int_equal(sealed_keypair_read(STATE "anchor.key", &anchor), 0);
+	for (size_t i = 0; i < ARRAY_SIZE(infos); i++) {
+		assert_int_equal(sealed_hkdf(anchor.private_key, NULL, infos[i],
+					     key),
+				 0);
+		memcpy(anchor.private_key, key, sizeof(key));
+	}
+	memcpy(recipe + 80, rig.relay.mailbox.report.body.mrsigner, 32);
+	assert_int_equal(sealed_sha256(rig.volume.admin.public_key,
+				       SEALED_PUBLIC_KEY_BYTES, recipe + 112),
+			 0);
+	assert_int_equal(sealed_hmac(anchor.private_key, recipe, sizeof(recipe),
+				     key),
+			 0);
+	memcpy(secret, key, 16);
+}
+
+/* With the key that @image gets, or for NULL with the one that is documented. */
 static bool can_open_record(const char *image)
 {
 	u8 secret[SEALED_KEY_BYTES] = {}, sealing[SEALED_KEY_BYTES];
@@ -43,7 +71,10 @@ static bool can_open_record(const char *image)
 		.iv = zero_iv, .in = true_record + 72, .out = opened, .size = 32
 	};
 
-	ask_for_key(image, secret);
+	if (image)
+		ask_for_key(image, secret);
+	else
+		derive_as_anchor(secret);
 	memcpy(context, rig.volume.admin.uuid, 16);
 	memcpy(context + 16, true_record, 72);
 	memcpy(context + 88, true_record + 106, 14);
@@ -58,6 +89,7 @@ static bool can_open_record(const char *image)
 static void sealing_key(void **state)
 {
 	fetch_true_record();
+	assert_true(can_open_record(NULL));
 	assert_true(can_open_record(IMAGES "teller.esgx"));
 	assert_false(can_open_record(IMAGES "teller-stranger.esgx"));
 	assert_false(can_open_record(IMAGES "teller-debug.esgx"));

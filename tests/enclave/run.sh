@@ -64,6 +64,8 @@ report() {
 vm_init
 shared=$VM_DIR/shared
 VM_MONITOR=build/monitor/monitor.bin
+# Quicker to emulate. The demo has two.
+VM_CPUS=1
 vm_run tests/enclave/guest.sh $UUID $NONCE
 status=$?
 

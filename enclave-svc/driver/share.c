@@ -6,6 +6,8 @@
  */
 #include "driver.h"
 
+#include <linux/pagemap.h>
+
 static struct esgx_space *to_space(struct mmu_notifier *notifier)
 {
 	return container_of(notifier, struct esgx_space, notifier);
@@ -102,6 +104,17 @@ static int find_page(unsigned long address, bool write, struct page **page)
 	return found == 1 ? write : found ?: -EFAULT;
 }
 
+/* A look-up does not grow a stack, as an access does. True if this did. */
+static bool grow_stack(struct mm_struct *mm, unsigned long address)
+{
+	bool is_mapped;
+
+	mmap_read_lock(mm);
+	is_mapped = vma_lookup(mm, address);
+	mmap_read_unlock(mm);
+	return !is_mapped && !fault_in_readable((char __user *)address, 1);
+}
+
 static int map_page(struct esgx_space *space, unsigned long address,
 		    struct page *page, bool writable)
 {
@@ -130,7 +143,7 @@ int esgx_share(struct esgx_space *space, unsigned long address, bool write)
 	invalidations = smp_load_acquire(&space->invalidations);
 	writable = find_page(address, write, &page);
 	if (writable < 0)
-		return writable;
+		return grow_stack(space->mm, address) ? 0 : writable;
 	/* Writeback invalidates the mapping when it cleans the page. */
 	if (writable)
 		set_page_dirty_lock(page);

@@ -13,6 +13,7 @@
 #define PAGE ESGX_PAGE_BYTES
 #define COUNTS 2000000
 #define REMAPS 200
+#define BEYOND_THE_STACK 0x100000
 
 static void require_fault(enum subject_operation operation, void *address)
 {
@@ -43,6 +44,16 @@ void follow_mappings(void)
 	require_fault(SUBJECT_MARK_WORD, word);
 	REQUIRE(!munmap(word, PAGE));
 	require_fault(SUBJECT_READ, word);
+}
+
+/* Intel's SDK puts an OCALL's arguments below the host's stack pointer. */
+static void grow_stack(void)
+{
+	u64 below = (u64)__builtin_frame_address(0) - BEYOND_THE_STACK;
+
+	REQUIRE(msync((void *)(below & -(u64)PAGE), PAGE, MS_ASYNC));
+	ask(subject.threads, SUBJECT_MARK_WORD, (void *)below);
+	REQUIRE(*(volatile u64 *)below == SUBJECT_MARK);
 }
 
 static void share_with_child(void)
@@ -210,6 +221,7 @@ static void misuse_ioctls(void)
 const struct scenario driver_scenarios[] = {
 	{ "mappings", "an enclave follows its process's mappings",
 	  follow_mappings },
+	{ "stack", "an enclave can grow its host's stack", grow_stack },
 	{ "fork", "after a plain fork, one enclave sees each process's memory",
 	  share_with_child },
 	{ "threads", "enclave threads run on both CPUs", count_on_both_cpus },

@@ -188,7 +188,10 @@ static void enter(struct esgx_space *space, struct pt_regs *regs)
 	u32 status;
 
 	mutex_lock(&enclave->lock);
+	/* EACCEPT may have copied the TCS. If this fails, the entry faults. */
+	esgx_sync_page_drain(enclave);
 	args.tcs_page = esgx_entry_page(esgx_pages_find(enclave, regs->bx));
+	args.secs = enclave->secs;
 	augmentations = enclave->augmentations;
 	mutex_unlock(&enclave->lock);
 	if (!args.tcs_page) {

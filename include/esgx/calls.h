@@ -190,8 +190,10 @@ struct esgx_enclu_args {
 	u64 error_code;
 	u64 reserved2[2];
 	u64 address_space; /* any number that tells processes apart */
+	/* Unless 0, the TCS must be this enclave's, and not a clone's. */
+	u64 secs;
 };
-ESGX_SIZE_IS(esgx_enclu_args, 216);
+ESGX_SIZE_IS(esgx_enclu_args, 224);
 
 /*
  * A clone, after ESGX_EXIT_CLONE: ECCREATE; for each kind of metadata,
@@ -236,7 +238,7 @@ struct esgx_clone_request {
 /*
  * One copy on write: the enclave has let go of @old_page. The monitor fills a
  * free slot and stores READY last; the driver stores FREE when it has read it.
- * Drain the slots before naming a page to EMODT or EREMOVE, and before a clone.
+ * Drain the slots before naming a page in a call, and before a clone.
  */
 struct esgx_sync_slot {
 	u64 linear;

@@ -280,6 +280,33 @@ static u64 linger(u64 address)
 	return 0;
 }
 
+static struct esgx_tcs spare_tcs __attribute__((aligned(ESGX_PAGE_BYTES)));
+static u64 spare_answer;
+
+/* Leaves at once, so it needs no stack. */
+__attribute__((naked)) static void spare_entry(void)
+{
+	asm("mov %0, %%rsi; mov %1, %%edi; mov %%rcx, %%rbx; mov %2, %%eax; enclu"
+	    :
+	    : "m"(spare_answer), "i"(ESGX_LEFT_RETURN), "i"(ESGX_EEXIT));
+}
+
+static u64 draft_tcs(u64 address)
+{
+	esgx_copy_in(&spare_tcs, esgx_host_memory(address, PAGE), PAGE);
+	spare_tcs.oentry += (u64)spare_entry;
+	return (u64)&spare_tcs;
+}
+
+static u64 accept_tcs(u64 answer)
+{
+	spare_answer = answer;
+	CHECK(!page_leaf(ESGX_EACCEPT, &spare_tcs,
+			 ESGX_SECINFO_TYPE(ESGX_PT_TCS) |
+				 ESGX_SECINFO_MODIFIED));
+	return 0;
+}
+
 static u64 fork_enclave(u64 unused)
 {
 	return esgx_fork();
@@ -302,7 +329,9 @@ u64 esgx_main(u64 request, u64 argument)
 		[FILL_HEAP] = fill_heap,
 		[CHECK_HEAP] = check_heap,
 		[LINGER] = linger,
+		[ACCEPT_TCS] = accept_tcs,
 		[FORK] = fork_enclave,
+		[DRAFT_TCS] = draft_tcs,
 	};
 
 	CHECK(request < ARRAY_SIZE(requests));

@@ -2,6 +2,7 @@
 /* host IMAGE NUMBER runs a scenario. Without arguments, it lists their claims. */
 #include <pthread.h>
 #include <sched.h>
+#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/ioctl.h>
@@ -153,6 +154,38 @@ static void outlive(enum request request)
 	ask(first, CHECK_HEAP, 2);
 }
 
+/* Makes @second a new TCS, not yet accepted, with the old one's frames. */
+static void replace_second(void)
+{
+	const u64 base = (u64)enclave.base, old = second->run.tcs - base;
+	const struct esgx_tcs draft = { .oentry = -base,
+					.ossa = old + ESGX_THREAD_SSA,
+					.nssa = ESGX_THREAD_SSA_FRAMES,
+					.oussa = old + ESGX_THREAD_USSA };
+	struct sgx_enclave_modify_types change = { .length = ESGX_PAGE_BYTES,
+						   .page_type = ESGX_PT_TCS };
+
+	second->run.tcs = call(first, DRAFT_TCS, (u64)&draft);
+	change.offset = second->run.tcs - base;
+	REQUIRE(!ioctl(enclave.fd, SGX_IOC_ENCLAVE_MODIFY_TYPES, &change));
+}
+
+/* The child's EACCEPT moves it to a copy, and the parent keeps the original. */
+static void accept_tcs_in_both(enum request request)
+{
+	bool is_child;
+
+	replace_second();
+	is_child = fork_is_child();
+	if (!is_child)
+		REQUIRE(waitpid(first->child, NULL, WUNTRACED) > 0);
+	ask(first, request, getpid());
+	REQUIRE(!(is_child ? raise(SIGSTOP) : kill(first->child, SIGCONT)));
+	REQUIRE(call(second, 0, 0) == (u64)getpid());
+	if (!is_child)
+		await_child();
+}
+
 static void fork_in_company(enum request request)
 {
 	pthread_t other = start_second(LINGER);
@@ -232,6 +265,8 @@ static const struct scenario {
 	{ "F5: a clone's EMODP leaves the parent's page alone",
 	  protect_in_child, TRY_EMODP },
 	{ "F5: a clone's clone outlives both", outlive, FORK },
+	{ "F5: a TCS that is accepted after a clone leads into that clone",
+	  accept_tcs_in_both, ACCEPT_TCS },
 	{ "F5: ECLONE fails while another thread is inside", fork_in_company,
 	  FORK },
 	{ "F5: the host can decline, and the enclave is told", abort_clone,

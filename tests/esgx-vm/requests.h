@@ -23,7 +23,11 @@ enum request {
 	CHECK_HEAP,
 	/* Sets the host's word to 1, and stays inside while it is 1. */
 	LINGER,
+	/* Sets what the spare TCS will answer, and accepts it. */
+	ACCEPT_TCS,
 	FORK, /* returns the outcome instead */
+	/* Fills a page from the host's draft of a TCS; returns its address. */
+	DRAFT_TCS,
 };
 
 enum job_kind {

@@ -321,6 +321,7 @@ u32 enter(struct cpu *cpu, const struct guest_enclave *enclave, u32 leaf,
 		.rip = HOST_RIP,
 		.rflags = 0x202,
 		.address_space = ADDRESS_SPACE,
+		.secs = enclave->secs,
 	};
 	return cpu_call(cpu);
 }

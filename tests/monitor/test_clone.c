@@ -336,6 +336,17 @@ TEST(a_stranger_in_the_parents_secs_page_owns_none_of_its_pages)
 	assert_ok(encls(ESGX_CALL_EREMOVE, page, other.secs, 0));
 }
 
+/* As from a driver that has not yet heard of a copy. */
+TEST(a_clones_thread_is_not_led_into_its_parent)
+{
+	start_both(0);
+	cpu_exit(cpu0, PLATFORM_EXIT_INTERRUPT);
+	cpu0->host.secs = other.secs;
+	assert_int_equal(cpu_call(cpu0), FAULT_PF);
+	cpu0->host.secs = subject.secs;
+	assert_ok(cpu_call(cpu0));
+}
+
 TEST(a_copy_waits_for_a_cache_page_and_a_free_slot)
 {
 	start_both(0);

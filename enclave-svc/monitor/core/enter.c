@@ -105,7 +105,7 @@ static bool tcs_can_run(const struct thread *thread)
 	       is_canonical(base + tcs->ogsbase);
 }
 
-static u32 find_tcs(struct thread *thread, u64 address)
+static u32 find_tcs(struct thread *thread, u64 address, u64 secs)
 {
 	const struct esgx_regs *regs = &thread->context.regs;
 	const struct epcm_entry *page;
@@ -114,7 +114,7 @@ static u32 find_tcs(struct thread *thread, u64 address)
 		return thread_fault(thread, ESGX_GP);
 	page = epcm_kind(address) == PAGE_TCS ? epcm_of(address) : NULL;
 	if (!page || page->flags & SECINFO_UNACCEPTED ||
-	    page->linear != regs->rbx)
+	    page->linear != regs->rbx || (secs && secs != page->owner * PAGE))
 		return thread_page_fault(thread, regs->rbx,
 					 ESGX_PF_PRESENT | ESGX_PF_WRITE |
 						 ESGX_PF_SGX);
@@ -181,7 +181,7 @@ static u32 enter(struct thread *thread, const struct esgx_enclu_args *host)
 
 	if (leaf != ESGX_EENTER && leaf != ESGX_ERESUME)
 		return thread_fault(thread, ESGX_GP);
-	status = find_tcs(thread, host->tcs_page);
+	status = find_tcs(thread, host->tcs_page, host->secs);
 	if (status)
 		return status;
 	if (!sync_switch_host(thread->enclave, host->address_space))

@@ -285,8 +285,8 @@ void print_table7(void)
 
 		snprintf(figure, sizeof(figure), "%.1f", median(&timings[row]));
 		if (row == ECADD)
-			format_slope(figure, ECADD, THREADS, ECADD_FRAMES, FRAMES,
-				     "page");
+			format_slope(figure, ECADD, THREADS, ECADD_FRAMES,
+				     FRAMES, "page");
 		if (row == ECINIT)
 			format_slope(figure, ECINIT, SMALL_MIB, ECINIT_LARGE,
 				     LARGE_MIB, "MiB");

@@ -70,6 +70,9 @@ guard "the fw_cfg intercepts" fw-cfg svm/ports.c 's/guard\(FW_CFG_PORT . i\)//'
 guard "freezing the chipset" chipset svm/main.c '/svm_chipset_init/d'
 guard "filtering IPIs" ipis svm/apic.c \
 	's/if \(is_harmless\(value\)/& || (value \& ICR_OTHERS) == ICR_OTHERS/'
+# Every NMI is repeated, as some are on a busy host.
+guard "dropping repeated NMIs" nmis svm/cpu.c \
+	's/svm_drop_nmi\(\)//; s/(define KICK_PATIENCE_US) .*/\1 0/'
 guard "filtering breakpoints" breakpoints svm/guest.c 's/address = 0;/;/'
 guard "clearing vector registers" registers core/enter.c \
 	'/frame_clear_vectors/d'

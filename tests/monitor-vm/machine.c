@@ -4,7 +4,9 @@
 #include <fcntl.h>
 #include <linux/hw_breakpoint.h>
 #include <linux/perf_event.h>
+#include <pthread.h>
 #include <signal.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <sys/io.h>
 #include <sys/syscall.h>
@@ -22,6 +24,7 @@
 #define EFER_SVME 0x1000
 #define APIC_COMMAND 0xfee00300
 #define IPI_SMI_TO_OTHERS 0xc4200
+#define IPI_NMI_TO_OTHERS 0xc4400
 #define IPI_INIT_TO_OTHERS 0xc4500
 #define IPI_STARTUP_TO_OTHERS 0xc4608
 #define FW_CFG_SELECT 0x510
@@ -33,6 +36,8 @@
 #define HOST_BRIDGE_SMRAM 0x0000009c
 #define LPC_PM_BASE 0x0000f840
 #define INTERRUPTIONS 20
+#define FLUSHES 200
+#define NMI_TRIES 5
 
 static void execute_svm_instructions(void)
 {
@@ -121,6 +126,50 @@ static void signal_boot_cpu(void)
 	REQUIRE(!probe(PROBE_WRITE, APIC_COMMAND, IPI_STARTUP_TO_OTHERS));
 }
 
+static long nmis_on_second_cpu(void)
+{
+	FILE *counts = fopen("/proc/interrupts", "r");
+	char line[200], *rest;
+
+	do
+		REQUIRE(fgets(line, sizeof(line), counts));
+	while (!(rest = strstr(line, "NMI:")));
+	fclose(counts);
+	strtol(rest + strlen("NMI:"), &rest, 10);
+	return strtol(rest, NULL, 10);
+}
+
+static void *flush_second_cpu(void *unused)
+{
+	u64 secs = raw_page();
+
+	run_on_cpu(0);
+	for (int i = 0; i < FLUSHES; i++) {
+		REQUIRE(!raw_create(secs));
+		raw_destroy(secs);
+	}
+	return NULL;
+}
+
+/* Linux can be set to panic at an NMI that it does not expect. */
+static void count_nmis(void)
+{
+	pthread_t flusher;
+
+	run_on_cpu(1);
+	REQUIRE(!pthread_create(&flusher, NULL, flush_second_cpu, NULL));
+	REQUIRE(!pthread_join(flusher, NULL));
+	REQUIRE(!nmis_on_second_cpu());
+
+	/* QEMU can lose one. */
+	for (int tries = 0; !nmis_on_second_cpu(); tries++) {
+		REQUIRE(tries < NMI_TRIES);
+		run_on_cpu(0);
+		REQUIRE(!probe(PROBE_WRITE, APIC_COMMAND, IPI_NMI_TO_OTHERS));
+		run_on_cpu(1);
+	}
+}
+
 static void restart_cpu(void)
 {
 	int online = open("/sys/devices/system/cpu/cpu1/online", O_WRONLY);
@@ -132,11 +181,11 @@ static void restart_cpu(void)
 }
 
 /* How often this thread reaches @address during a call of the enclave. */
-static u64 count_breakpoint_hits(u64 address)
+static u64 count_hits(u32 type, u64 address)
 {
 	struct perf_event_attr event = { .type = PERF_TYPE_BREAKPOINT,
 					 .size = sizeof(event),
-					 .bp_type = HW_BREAKPOINT_X,
+					 .bp_type = type,
 					 .bp_addr = address,
 					 .bp_len = sizeof(long) };
 	int counter = syscall(SYS_perf_event_open, &event, 0, -1, -1, 0);
@@ -154,10 +203,15 @@ static void set_breakpoints(void)
 	const char *symbol = getenv("MONITOR_CALL");
 
 	REQUIRE(symbol && *symbol);
-	REQUIRE(count_breakpoint_hits((u64)esgx_enter) == 1);
-	REQUIRE(!count_breakpoint_hits(strtoull(symbol, NULL, 16)));
-	REQUIRE(!count_breakpoint_hits(
-		ask(subject.threads, SUBJECT_WHERE, NULL)));
+	REQUIRE(count_hits(HW_BREAKPOINT_X, (u64)esgx_enter) == 1);
+	REQUIRE(!count_hits(HW_BREAKPOINT_X, strtoull(symbol, NULL, 16)));
+	REQUIRE(!count_hits(HW_BREAKPOINT_X,
+			    ask(subject.threads, SUBJECT_WHERE, NULL)));
+
+	REQUIRE(count_hits(HW_BREAKPOINT_RW, (u64)&subject.threads->value));
+	REQUIRE(!count_hits(HW_BREAKPOINT_RW, secret_address));
+	/* The monitor reads this CPU's calling area at its physical address. */
+	REQUIRE(!count_hits(HW_BREAKPOINT_RW, monitor_heap.end));
 }
 
 static volatile u64 spinning;
@@ -201,8 +255,11 @@ const struct scenario machine_scenarios[] = {
 	{ "chipset", "SMRAM and the sleep port cannot be reconfigured",
 	  reconfigure_chipset },
 	{ "ipis", "INIT and SMI do not reach the other CPU", signal_boot_cpu },
+	{ "nmis", "the guest gets its own NMIs, and none of the monitor's",
+	  count_nmis },
 	{ "hotplug", "a restarted CPU is under the monitor", restart_cpu },
-	{ "breakpoints", "breakpoints miss the monitor and enclaves",
+	{ "breakpoints",
+	  "breakpoints and watchpoints miss the monitor and enclaves",
 	  set_breakpoints },
 	{ "registers",
 	  "an interrupt hides an enclave's registers, and keeps them",

@@ -113,16 +113,25 @@ void svm_kick(struct svm_cpu *cpu)
 {
 	u64 last = svm_load(cpu->kicked_at_us), now = svm_time_us();
 
-	if ((!last || now > last + KICK_PATIENCE_US) &&
-	    svm_replace(cpu->kicked_at_us, last, now))
+	if (last && now <= last + KICK_PATIENCE_US)
+		return;
+	svm_lock(&cpu->kick_busy);
+	if (svm_replace(cpu->kicked_at_us, last, now)) {
+		cpu->kick_repeated = last;
 		svm_apic_send(cpu->apic_id, ICR_ASSERT | DELIVER_NMI);
+	}
+	svm_unlock(&cpu->kick_busy);
 }
 
 void svm_await_nmi(struct svm_cpu *cpu)
 {
 	svm_take_nmi();
+	svm_lock(&cpu->kick_busy);
 	if (!__atomic_exchange_n(&cpu->kicked_at_us, 0, __ATOMIC_SEQ_CST))
 		cpu->guest_nmi_pending = true;
+	else if (cpu->kick_repeated)
+		svm_drop_nmi(); /* the first may have been late, and not lost */
+	svm_unlock(&cpu->kick_busy);
 }
 
 void svm_run(struct svm_cpu *cpu, struct vmcb *vmcb, u64 *registers)

@@ -76,6 +76,9 @@ struct svm_cpu {
 	u32 place;
 	u32 guest_state;
 	u64 kicked_at_us; /* 0 once the NMI has been taken */
+	/* Held to change that and send the NMI as one step, and for the next. */
+	bool kick_busy;
+	bool kick_repeated;
 
 	bool guest_nmi_pending;
 	u64 registers[X86_REGISTERS]; /* the guest's */
@@ -94,6 +97,7 @@ struct multiboot_info;
 extern u8 image_start[], image_end[];
 void svm_switch(struct vmcb *vmcb, u64 *registers);
 void svm_take_nmi(void);
+void svm_drop_nmi(void);
 __noreturn void svm_wipe_and_out(void *heap, u64 bytes, u16 port, u16 value);
 __noreturn void svm_halt(void);
 

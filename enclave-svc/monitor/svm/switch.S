@@ -60,6 +60,14 @@ wait_for_nmi:
 	clgi
 	ret
 
+/* void svm_drop_nmi(void): takes an NMI only if one is pending. */
+	.globl svm_drop_nmi
+svm_drop_nmi:
+	stgi
+	nop
+	clgi
+	ret
+
 nmi:
 	cmpq $wait_for_nmi, (%rsp)
 	jne 1f

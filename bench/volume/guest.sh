@@ -8,7 +8,6 @@ set -e
 # shellcheck source=/dev/null # written by run.sh
 . "$SHARED/settings"
 
-KEYS=$SHARED
 ANCHOR=unix:/run/anchor.sock
 part=$1 kind=$2 disk=0
 shift 2

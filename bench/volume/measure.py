@@ -63,7 +63,7 @@ def prepare(row: str, disk: str, stacks: list[Stack], undo: ExitStack) -> Load:
 
 def fill(disk: str, stacks: list[Stack]) -> None:
     for stack in stacks:
-        if stack.name != "aged":
+        if not stack.name.startswith("aged"):
             loads.fio(stack, f"rw=write bs=1m iodepth=4 size={FILLED_MIB[disk]}m")
 
 
@@ -77,6 +77,10 @@ def main() -> None:
         "kernel": os.uname().release,
         "disk": disk,
     }
+    if part == "scale":
+        # Opening has left a replay to apply.
+        for stack in stacks:
+            stack.settle()
     if part == "table" and any(ROWS[row].reads or row == "redis" for row in rows):
         fill(disk, stacks)
     for row in rows:

@@ -27,7 +27,7 @@ from .rows import DISKS, ROWS, STACKS
 
 Figure = Callable[[Sample], float]
 Cell = Callable[[list[Sample]], str]
-COLUMNS = ("raw", "crypt", "aead", "luks", "sealed", "aged")
+COLUMNS = ("raw", "crypt", "aead", "luks", "sealed", "aged", "aged-tight")
 
 
 def number(value: float) -> str:

@@ -5,6 +5,7 @@ import json
 import sys
 from collections import defaultdict
 from collections.abc import Callable, Iterable
+from itertools import product
 from pathlib import Path
 from statistics import median
 from typing import Any, NamedTuple
@@ -166,10 +167,11 @@ def scale_and_age_verdicts(results: Results) -> list[Verdict]:
     title = "Longest write through a checkpoint, seconds"
     verdicts.append(Verdict("nvme", title, "", None, rows.MAX_STALL_SECONDS, stall))
 
-    for disk in results.disks:
+    bound = rows.MIN_AGED_WRITE_RATIO
+    for stack, disk in product(("aged", "aged-tight"), results.disks):
         for row in rows.rows_of("table", disk):
             if row in AGED_ROWS:
-                kept = results.ratio(disk, row, "aged", "sealed")
-                title, bound = f"Aged: {ROWS[row].title}", rows.MIN_AGED_WRITE_RATIO
+                kept = results.ratio(disk, row, stack, "sealed")
+                title = f"{rows.STACKS[stack]}: {ROWS[row].title}"
                 verdicts.append(Verdict(disk, title, "fresh", bound, None, kept))
     return verdicts

@@ -10,7 +10,8 @@ STACKS = {
     "crypt": "dm-crypt",
     "crypt-inline": "dm-crypt, no queues",
     "raw": "Raw",
-    "aged": "dm-sealed, aged",
+    "aged": "Aged",
+    "aged-tight": "Aged, 5% spare",
 }
 DISKS = {"nvme": "NVMe", "cloud": "Cloud", "device": "Device", "any": "Any"}
 # Filled in order before any row runs, since a hole costs nothing to read.

@@ -10,37 +10,56 @@ set -e -o pipefail
 : "${BENCH_PARTS:=nvme cloud trace scale crash}"
 : "${BENCH_SIZES:=1 32 1024}"
 : "${BENCH_RESULTS:=build/bench/results}"
+# The anchor's syncs are real, so the disks' flushes have to be real too.
+: "${BENCH_NO_FLUSH:=off}"
 CLOUD=throttling.iops-total=300,throttling.bps-total=$((12800 * 1024))
 VM_TIMEOUT=${BENCH_TIMEOUT:-3600}
 VM_MEMORY_MB=2048
 
+# make_image STACK MIB
+make_image() {
+	[ ! -e "$KEYS/$1.img" ] || return 0
+	rm -f "$KEYS/$1.new"
+	truncate -s "$2M" "$KEYS/$1.new"
+	format_stack "$1" "$KEYS/$1.new"
+	mv "$KEYS/$1.new" "$KEYS/$1.img"
+}
+
 # add STACK MIB [DRIVE_OPTIONS]
 add() {
-	vm_disk "$VM_DIR/$1.img" "$2M" "$3"
-	format_stack "$1" "$VM_DIR/$1.img"
-	stacks+=("$1")
+	local image=$KEYS/$1.img
+
+	make_image "$1" "$2"
+	# A run changes an image's age, but leaves a populated tree populated.
+	if [[ $1 != sealed-* ]]; then
+		image=$KEYS/$1.used
+		mv "$KEYS/$1.img" "$image"
+	fi
+	vm_disk "$image" '' "cache.no-flush=$BENCH_NO_FLUSH${3:+,$3}"
+	stacks+=("$1") files+=("$image")
+}
+
+# Also on exit, so that an interrupted run keeps the rows that it finished.
+collect() {
+	[ -s "$SHARED/samples.jsonl" ] || return 0
+	cat "$SHARED/samples.jsonl" >>"$BENCH_RESULTS/samples.jsonl"
+	rm "$SHARED/samples.jsonl"
 }
 
 # measure PART DISK_KIND
 measure() {
-	local status=0
-
-	echo "== $1"
+	echo "== $1 $2"
 	# Or the host would write these back in the middle of a row.
-	sync "$VM_DIR"/*.img
-	{ export -p | grep -E '^declare -x BENCH_' || :; } >"$KEYS/settings"
-	declare -p VOLUME_MIB >>"$KEYS/settings"
-	vm_run bench/volume/guest.sh "$1" "$2" "${stacks[@]}" || status=$?
-	if [ -s "$KEYS/samples.jsonl" ]; then
-		cat "$KEYS/samples.jsonl" >>"$BENCH_RESULTS/samples.jsonl"
-		rm "$KEYS/samples.jsonl"
-	fi
-	return $status
+	sync "${files[@]}"
+	{ export -p | grep -E '^declare -x BENCH_' || :; } >"$SHARED/settings"
+	declare -p VOLUME_MIB KEYS >>"$SHARED/settings"
+	vm_run bench/volume/guest.sh "$1" "$2" "${stacks[@]}"
+	collect
 }
 
 forget_disks() {
-	rm -f "$VM_DIR"/*.img
-	VM_DISKS=() stacks=()
+	rm -f "$KEYS"/*.used
+	VM_DISKS=() stacks=() files=()
 }
 
 # table DISK_KIND [DRIVE_OPTIONS]
@@ -60,7 +79,7 @@ trace() {
 	[ -n "$TRACE" ] || return 0
 	forget_disks
 	VOLUME_MIB=$(trace_span_mib)
-	cp -f -- "$TRACE" "$KEYS/trace"
+	cp -f -- "$TRACE" "$SHARED/trace"
 	for stack in $BENCH_STACKS; do
 		[[ $stack = sealed || $stack = crypt* ]] || continue
 		add "$stack" "$(disk_mib "$stack")" "$CLOUD"
@@ -77,7 +96,6 @@ trace_span_mib() {
 sized_volumes() {
 	local gib spare
 
-	[[ ${stacks[0]} != sealed-* ]] || return 0
 	forget_disks
 	for gib in $BENCH_SIZES; do
 		spare=$((gib < 16 ? gib : gib < 288 ? 16 : gib / 18))
@@ -85,12 +103,22 @@ sized_volumes() {
 	done
 }
 
+# The slow ones, ahead of the runs that will find them in $BENCH_IMAGES.
+images() {
+	local stack
+
+	for stack in $BENCH_STACKS; do
+		[[ $stack != aged* ]] || make_image "$stack" "$(disk_mib "$stack")"
+	done
+	sized_volumes
+}
+
 crash() {
 	local stack
 
 	sized_volumes
 	for stack in "${stacks[@]}"; do
-		populate "$stack" "$VM_DIR/$stack.img" crash
+		populate "$stack" "$KEYS/$stack.img" crash
 	done
 	measure crash nvme
 }
@@ -99,10 +127,16 @@ check_settings
 [ -z "$TRACE" ] || trace_span_mib >/dev/null
 mkdir -p "$BENCH_RESULTS"
 vm_init
+SHARED=$VM_DIR/shared
+KEYS=$(realpath -m -- "${BENCH_IMAGES:-$VM_DIR/images}")
+trap 'collect; forget_disks; vm_cleanup' EXIT
+# An image opens only with the anchor that has seen all of its commits.
+install -d -m 700 "$KEYS/anchor"
+ln -s "$KEYS/anchor" "$VM_DIR/anchor"
+# shellcheck disable=SC2119 # it needs no options
 vm_anchor_start
-KEYS=$VM_DIR/shared
 ANCHOR=unix:$VM_ANCHOR_SOCKET
-ANCHOR_PUBKEY=$KEYS/anchor.pub
+ANCHOR_PUBKEY=$SHARED/anchor.pub
 BENCH_MACHINE="QEMU with emulated CPUs, on $(grep -c ^processor /proc/cpuinfo)"
 BENCH_MACHINE+=" cores of$(grep -m 1 '^model name' /proc/cpuinfo | cut -d : -f 2)"
 export BENCH_MACHINE
@@ -118,4 +152,4 @@ for part in $BENCH_PARTS; do
 	*) "$part" ;;
 	esac
 done
-python3 -B -m bench.volume.report "$BENCH_RESULTS"
+[ "$BENCH_PARTS" = images ] || python3 -B -m bench.volume.report "$BENCH_RESULTS"

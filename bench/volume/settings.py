@@ -8,7 +8,7 @@ from collections.abc import Collection
 
 from .rows import ROWS, STACKS
 
-PARTS = ("nvme", "cloud", "trace", "scale", "crash")
+PARTS = ("images", "nvme", "cloud", "trace", "scale", "crash")
 
 
 def names(variable: str, known: Collection[str]) -> list[str]:
@@ -33,7 +33,7 @@ def count(variable: str, default: int) -> int:
 names("BENCH_PARTS", PARTS)
 names("BENCH_STACKS", STACKS)
 text("BENCH_SIZES", "1", r"([1-9]\d{0,3}( +|$))+", "whole GiB, such as '1 32 1024'")
-text("BENCH_AGED_SPARE", "5%", r"([1-9]\d?|100)%", "from 1% to 100%")
+text("BENCH_NO_FLUSH", "off", "on|off", "on or off")
 CHOSEN_ROWS = names("BENCH_ROWS", ROWS)
 REPEATS = count("BENCH_REPEATS", 3)
 SECONDS = count("BENCH_SECONDS", 2)

@@ -4,8 +4,7 @@
 # The subject and its peers, each on a disk of its own. The caller sets $ANCHOR
 # and $ANCHOR_PUBKEY, and $KEYS, a folder for volume.key and the volumes' ids.
 
-: "${BENCH_STACKS:=sealed aead luks crypt crypt-inline raw aged}"
-: "${BENCH_AGED_SPARE:=5%}"
+: "${BENCH_STACKS:=sealed aead luks crypt crypt-inline raw aged aged-tight}"
 VOLUME_MIB=1024
 mappings=()
 opened=()
@@ -13,14 +12,14 @@ opened=()
 # disk_mib STACK: what gives it a little over $VOLUME_MIB.
 disk_mib() {
 	case $1 in
-	sealed) echo $((VOLUME_MIB * 17 / 8)) ;;
-	aged) echo $((VOLUME_MIB * (106 + ${BENCH_AGED_SPARE%\%}) / 100)) ;;
+	sealed | aged) echo $((VOLUME_MIB * 17 / 8)) ;;
+	aged-tight) echo $((VOLUME_MIB * 111 / 100)) ;;
 	*) echo $((VOLUME_MIB * 17 / 16)) ;;
 	esac
 }
 
 is_sealed() {
-	[[ $1 = sealed* || $1 = aged ]]
+	[[ $1 = sealed* || $1 = aged* ]]
 }
 
 # on_volume STACK COMMAND DISK [ARG...]
@@ -46,13 +45,13 @@ format_stack() {
 	fi
 	[ -s "$KEYS/volume.key" ] || head -c 32 /dev/urandom >"$KEYS/volume.key"
 	cat /proc/sys/kernel/random/uuid >"$KEYS/$1.uuid"
-	# Some rows overwrite more than a small spare between two flushes.
-	[ "$1" != aged ] ||
-		flags=(--spare "$BENCH_AGED_SPARE" --on-spare-full commit)
+	# A large volume's share of spare. At this size, some rows overwrite more
+	# than that between two flushes.
+	[ "$1" != aged-tight ] || flags=(--spare 5% --on-spare-full commit)
 	on_volume "$1" format "$2" --batch-mode --force \
 		--anchor-pubkey "$ANCHOR_PUBKEY" "${flags[@]}" >/dev/null
 	case $1 in
-	aged) populate "$1" "$2" age ;;
+	aged*) populate "$1" "$2" age ;;
 	sealed-*) populate "$1" "$2" leaves ;;
 	esac
 }

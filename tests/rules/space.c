@@ -139,6 +139,29 @@ static void discard_needs_the_option(struct stage *stage)
 	expect_equal(stage->host.disk->events[SIM_DISCARD_STARTS], 0);
 }
 
+/* Every other block, so that each is a request of its own. */
+static void discards_make_way(struct stage *stage)
+{
+	struct sim_mount *mount = &stage->mount;
+	u64 *discards;
+
+	stage->options.allow_discards = true;
+	stage->limits.queue_entries = 1;
+	begin_full(stage);
+	stage->host.crash_odds = 0;
+	discards = &stage->host.disk->events[SIM_DISCARD_STARTS];
+	for (u64 block = 0; block < 64; block += 2)
+		must(sim_discard(mount, block, 1));
+	stage->host.disk->faults.latency_us = 10000;
+	must(sim_flush(mount));
+	while (!*discards)
+		sim_sleep(100);
+	commit_range(stage, 80, 3 * REQUEST);
+	expect(*discards < 24);
+	settle();
+	expect(*discards >= 24);
+}
+
 const struct scene space_scenes[] = {
 	{ "R13: anchored data and nodes outlast any number of overwrites",
 	  overwrite_without_flush },
@@ -156,5 +179,7 @@ const struct scene space_scenes[] = {
 	{ "R16: a discard reaches the disk after its commit",
 	  discard_follows_commit },
 	{ "R16: and only with allow_discards", discard_needs_the_option },
+	{ "R16: writes do not wait for a whole group's discards",
+	  discards_make_way },
 	{ 0 },
 };

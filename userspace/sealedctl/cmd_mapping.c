@@ -18,6 +18,7 @@ static int run_open(struct job *job)
 		return fail(
 			EXIT_USAGE,
 			"--expect needs --readonly; to write to an old image, restore or clone it");
+	mapping_drop_unfinished(job);
 	/* The disk comes first, so that its faults are told without root too. */
 	code = device_open(job, read_only ? ACCESS_READ : ACCESS_WRITE);
 	if (!code)

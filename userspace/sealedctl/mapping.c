@@ -4,8 +4,11 @@
 #include <blkid/blkid.h>
 #include <fcntl.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 #include "userspace/lib/sealedtab.h"
+
+#define MODULE_PATH "/sys/module/dm_sealed"
 
 /* The target's refusals say less than its status does. */
 static bool explain_state(const struct job *job, int error)
@@ -80,6 +83,15 @@ int mapping_open_disk(const struct sealed_mapping *mapping)
 
 	free(path);
 	return fd;
+}
+
+void mapping_drop_unfinished(const struct job *job)
+{
+	struct sealed_mapping mapping;
+
+	if (!access(MODULE_PATH, F_OK) &&
+	    !sealed_mapping_query(job->name, &mapping) && !mapping.is_open)
+		sealed_mapping_remove(job->name);
 }
 
 int mapping_claim(const struct job *job, struct sealed_mapping *mapping)

@@ -17,6 +17,8 @@ int mapping_open_disk(const struct sealed_mapping *mapping);
 
 /* Sets @mapping->is_open if the name is taken; clears away half a mapping. */
 int mapping_claim(const struct job *job, struct sealed_mapping *mapping);
+/* An open that was killed may have left a table that holds the disk. Quiet. */
+void mapping_drop_unfinished(const struct job *job);
 /* These two take job->device from device_open(), and close it. */
 int mapping_create(struct job *job);
 int mapping_print_table(struct job *job);

@@ -11,8 +11,9 @@
 
 #define MB_SHIFT 20
 
+static DEFINE_MUTEX(devices_lock); /* for the next two */
 static LIST_HEAD(devices);
-static DEFINE_MUTEX(devices_lock);
+static bool writers_barred;
 
 struct opening {
 	struct work_struct work;
@@ -86,6 +87,8 @@ static int check_rivals(struct dm_target *ti)
 	struct sealed_target *target = ti->private;
 	struct sealed_device *other;
 
+	if (writers_barred && !table_is_read_only(ti))
+		return refuse(ti, -EBUSY, "The machine is about to hibernate");
 	list_for_each_entry(other, &devices, link) {
 		if (other->md == dm_table_get_md(ti->table))
 			continue;
@@ -371,5 +374,25 @@ void sealed_devices_fence(const char *reason)
 		if (!device->read_only && sealed_device_volume(device))
 			sealed_volume_stop(device->volume, SEALED_STATE_FENCED,
 					   reason);
+	mutex_unlock(&devices_lock);
+}
+
+bool sealed_devices_bar_writers(void)
+{
+	struct sealed_device *device;
+	bool none = true;
+
+	mutex_lock(&devices_lock);
+	list_for_each_entry(device, &devices, link)
+		none &= device->read_only;
+	writers_barred = none;
+	mutex_unlock(&devices_lock);
+	return none;
+}
+
+void sealed_devices_admit_writers(void)
+{
+	mutex_lock(&devices_lock);
+	writers_barred = false;
 	mutex_unlock(&devices_lock);
 }

@@ -61,8 +61,8 @@ struct sealed_device {
 struct sealed_target {
 	struct sealed_table table;
 	struct dm_dev *dev;
-	struct sealed_link
-		*anchor; /* never connects: a model for the device's */
+	/* Never connects: it is a model for the device's. */
+	struct sealed_link *anchor;
 	struct sealed_device *device;
 	bool noflush; /* of the suspend in progress; dm forgets it too early */
 };
@@ -91,6 +91,14 @@ void sealed_device_suspend(struct sealed_device *device, bool commit);
 void sealed_device_event(struct sealed_device *device);
 /* Fences every open volume. @reason is a string constant. */
 void sealed_devices_fence(const char *reason);
+/* Unless there is a writable device, refuses new ones until the next call. */
+bool sealed_devices_bar_writers(void);
+void sealed_devices_admit_writers(void);
+
+/* machine.c */
+
+int sealed_machine_init(void);
+void sealed_machine_exit(void);
 
 /* key.c */
 

@@ -2,8 +2,6 @@
 /* The module, and the hooks through which device-mapper runs a table. */
 
 #include <linux/module.h>
-#include <linux/notifier.h>
-#include <linux/random.h>
 #include <linux/slab.h>
 
 #include "compat.h"
@@ -191,35 +189,22 @@ static struct target_type sealed_target_type = {
 	.io_hints = sealed_io_hints,
 };
 
-/* Two copies of this memory would count up through the same nonces (G1). */
-static int machine_was_copied(struct notifier_block *block,
-			      unsigned long action, void *data)
-{
-	sealed_devices_fence(
-		"the machine was resumed from a snapshot of its memory");
-	return NOTIFY_DONE;
-}
-
-static struct notifier_block vmfork_notifier = {
-	.notifier_call = machine_was_copied,
-};
-
 static int __init sealed_init(void)
 {
 	int error = sealed_crypto_init();
 
 	if (error)
 		return error;
-	error = register_random_vmfork_notifier(&vmfork_notifier);
+	error = sealed_machine_init();
 	if (error)
 		goto exit_crypto;
 	error = dm_register_target(&sealed_target_type);
 	if (error)
-		goto unregister_notifier;
+		goto exit_machine;
 	return 0;
 
-unregister_notifier:
-	unregister_random_vmfork_notifier(&vmfork_notifier);
+exit_machine:
+	sealed_machine_exit();
 exit_crypto:
 	sealed_crypto_exit();
 	return error;
@@ -228,7 +213,7 @@ exit_crypto:
 static void __exit sealed_exit(void)
 {
 	dm_unregister_target(&sealed_target_type);
-	unregister_random_vmfork_notifier(&vmfork_notifier);
+	sealed_machine_exit();
 	sealed_crypto_exit();
 }
 

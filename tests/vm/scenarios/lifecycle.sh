@@ -143,6 +143,19 @@ short_of_memory() {
 	has state=ok
 }
 
+# Opening /dev/snapshot is the first step of a hibernation, and closing ends it.
+hibernation() {
+	new_volume
+	says busy head -c 0 /dev/snapshot
+	logged 'cannot hibernate'
+	put awake 0 fsync
+	close_volume
+	fails open_volume 4</dev/snapshot
+	logged 'about to hibernate'
+	open_volume
+	holds 0 awake
+}
+
 scenario "suspend and reload under load lose nothing" suspend_and_reload
 scenario "a reload is held against the open volume" reload_checks
 scenario "remove --force and unloading under load leave a whole volume" \
@@ -151,3 +164,6 @@ scenario "R4: after a failed write nothing commits, and the last commit stands" 
 	failing_disk
 scenario "G4: a disk that drops flushed writes is refused as a rollback" lying_disk
 scenario "writeback goes on in a guest that is short of memory" short_of_memory
+if kernel_has HIBERNATION_SNAPSHOT_DEV; then
+	scenario "G1: no volume is writable while the machine hibernates" hibernation
+fi

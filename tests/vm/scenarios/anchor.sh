@@ -91,6 +91,17 @@ times_out() {
 	fails put newer 2
 }
 
+leaves_during_atomic() {
+	start_anchor
+	new_volume
+	says 'will commit when it returns' sealedctl atomic vault --wait 1 -- sh -c \
+		"echo new | dd of=$VAULT bs=4k oflag=direct conv=sync && kill -KILL $anchor"
+	start_anchor
+	eventually has state=ok uncommitted_bytes=0
+	crash_volume
+	holds 0 new
+}
+
 # Nothing but the heartbeat tells this volume of its rival.
 fenced() {
 	new_volume --anchor-heartbeat 1
@@ -109,4 +120,6 @@ scenario "flushes wait for an anchor that stops, and go on when it returns" \
 	stops_and_returns
 scenario "a noflush reload takes waiting flushes to the anchor's new address" moves
 scenario "anchor_timeout turns the volume read-only" times_out
+scenario "R12: atomic says so if the anchor leaves, and commits when it returns" \
+	leaves_during_atomic
 scenario "R23: a fenced volume stops serving reads" fenced

@@ -128,6 +128,63 @@ command_decides() {
 	[ "$(cat /mnt/a /mnt/b)" = $'new\nnew' ]
 }
 
+# wrap SCRIPT [FLAG...]: sealedctl atomic, around a flush of "new" and SCRIPT.
+wrap() {
+	local write="echo new | dd of=$VAULT bs=4k oflag=direct conv=sync,fsync"
+
+	sealedctl atomic vault "${@:2}" -- sh -c "$write && $1"
+}
+
+signals() {
+	owner=$$
+	new_volume
+	put old 0
+	exits 137 wrap 'kill -KILL $$'
+	was_aborted 'on request'
+	# shellcheck disable=SC2016 # for the command's shell
+	exits 137 wrap 'kill -KILL $PPID'
+	eventually has state=failed
+	was_aborted 'owner died'
+	# A command that shrugs the signal off does not save the transaction.
+	# shellcheck disable=SC2016
+	exits 143 wrap 'trap "" TERM && kill -TERM $PPID'
+	eventually has state=failed
+	was_aborted ''
+}
+
+# The command succeeds, but the commit cannot.
+end_fails() {
+	modprobe dm-flakey
+	carve 10M
+	new_volume
+	put old 0 fsync
+	exits 125 wrap "dmsetup reload disk --table '0 20480 flakey $LARGE_DISK 0 0 600 1 error_writes' &&
+		dmsetup resume disk"
+	swap_table disk "$(linear 10M)"
+	close_volume
+	open_volume
+	holds 0 old
+
+	dd if="$DISK" of=/run/copy bs=1M iflag=direct
+	exits 125 wrap "sealedctl restore /run/copy --batch-mode --accept-unanchored \
+		--key-file $KEY --uuid $(volume_id) --anchor $ANCHOR --admin-key $SHARED/admin.key"
+	rm /run/copy
+	has state=fenced
+	close_volume
+	open_volume
+	holds 0 old
+}
+
+never_starts() {
+	new_volume
+	exits 127 sealedctl atomic vault -- /no/such/command
+	has state=ok atomic_active=0
+	wrap '{ sealedctl atomic vault -- touch /run/nested; [ $? = 125 ]; }'
+	[ ! -e /run/nested ]
+	crash_volume
+	holds 0 new
+}
+
 scenario "R12: atomic commits once, and is busy to all else" commits_once
 scenario "R12: atomic aborts on request" on_request
 scenario "R12: atomic aborts when its owner dies" owner_dies
@@ -136,3 +193,7 @@ scenario "R12: atomic aborts when the spare runs out" spare_runs_out
 scenario "R12: atomic aborts when the volume closes" volume_closes
 scenario "R12: sealedctl atomic keeps all of a command's files or none" \
 	command_decides
+scenario "R12: sealedctl atomic aborts on a signal to it or to its command" signals
+scenario "R12: sealedctl atomic fails if the disk does, or the volume is fenced" \
+	end_fails
+scenario "R12: a missing or nested command aborts nothing" never_starts

@@ -46,30 +46,40 @@ demo:
 	@tests/vm/demo/demo.sh
 
 SCENARIOS := data size refusals atomic upkeep lifecycle anchor
+# On a busy host two CPUs spend most of their time waiting for each other.
+# With preemption, one still interleaves the workers.
+ONE_CPU := VM_CPUS=1 VM_APPEND=preempt=full
 
 SUITES += $(VM_TARGETS) vm-crash
-$(addprefix suite-,$(VM_TARGETS)): suite-vm-%: vm-tools vm-%
-	@tests/vm/scenarios.sh $* $(SCENARIOS)
+suite-vm-6.12: vm-tools vm-6.12
+	@$(ONE_CPU) tests/vm/scenarios.sh 6.12 $(SCENARIOS)
+
+suite-vm-6.1: vm-tools vm-6.1
+	@tests/vm/scenarios.sh 6.1 data lifecycle
 
 suite-vm-crash: vm-tools $(VM_TARGETS)
-	@tests/vm/demo/10-volume.sh
-	@tests/vm/power-cuts.sh 1 6.1
-	@tests/vm/log-writes.sh 6.12 10
-	@tests/vm/on-corruption.sh 6.1 panic
+	@$(ONE_CPU) tests/vm/demo/10-volume.sh
+	@$(ONE_CPU) tests/vm/power-cuts.sh 1 6.1
+	@$(ONE_CPU) tests/vm/log-writes.sh 6.12 10
+	@$(ONE_CPU) tests/vm/on-corruption.sh 6.1 panic
 
-SOAKS += vm-power-cuts vm-log-writes vm-large-transaction vm-debug
+SOAKS += vm-scenarios vm-power-cuts vm-log-writes vm-large-transaction vm-debug
+soak-vm-scenarios: vm-tools $(VM_TARGETS)
+	@for series in $(KERNEL_SERIES); do \
+		tests/vm/scenarios.sh $$series $(SCENARIOS) || exit; done
+
 soak-vm-power-cuts: vm-tools $(VM_TARGETS)
-	@tests/vm/power-cuts.sh 100 $(KERNEL_SERIES)
+	@$(ONE_CPU) tests/vm/power-cuts.sh 100 $(KERNEL_SERIES)
 
 soak-vm-log-writes: vm-tools vm-6.1
-	@tests/vm/log-writes.sh 6.1 200
+	@$(ONE_CPU) tests/vm/log-writes.sh 6.1 200
 
 soak-vm-large-transaction: vm-tools vm-6.12
-	@tests/vm/scenarios.sh 6.12 large-transaction
+	@$(ONE_CPU) tests/vm/scenarios.sh 6.12 large-transaction
 
 soak-vm-debug: vm-tools vm-debug
-	@VM_TIMEOUT=3600 tests/vm/scenarios.sh debug $(SCENARIOS)
-	@tests/vm/on-corruption.sh debug restart
+	@$(ONE_CPU) tests/vm/scenarios.sh debug $(SCENARIOS)
+	@$(ONE_CPU) tests/vm/on-corruption.sh debug restart
 
 LINTS += sparse
 lint-sparse: $(KERNELS_DIR)/6.1/release

@@ -1,8 +1,8 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
 # shellcheck shell=bash
 #
-# power-cuts-guest.sh load|check KEYS: checks the volume, whose first KEYS keys
-# were acknowledged, and then perhaps loads it until the power goes. Anything
+# power-cuts-guest.sh load|check KEYS: checks that Redis has the first KEYS keys,
+# and then loads the volume until the power goes, or checks fio's file. Anything
 # that it prints but "opening" and "OK" is a failure.
 set -e -o pipefail
 . tests/vm/guest.sh
@@ -10,29 +10,30 @@ set -e -o pipefail
 . tests/vm/redis.sh
 
 blocks() {
-	fio_verified /mnt/fio 4M --bsrange=4k-4k "$@" >/dev/null
+	fio_verified /mnt/fio 1M --bsrange=4k-4k "$@" >/dev/null
 }
 
 load_sealed
 if [ ! -e "$UUID_FILE" ]; then
 	new_volume >/run/log 2>&1
-	mkfs.ext4 -q "$VAULT"
+	mkfs.ext4 -q -b 4096 "$VAULT"
 	mount "$VAULT" /mnt
 	blocks --do_verify=0 --end_fsync=1
 else
 	echo opening
 	open_volume >/run/log
 	mount "$VAULT" /mnt
-	# Each block is one that fio wrote at that place, whole.
-	blocks --rw=read
 fi
 start_redis >/dev/null
 redis_has_keys "$2"
-[ "$1" = load ] || exit 0
+if [ "$1" = check ]; then
+	blocks --rw=read
+	exit
+fi
 
 before=$(disk_changes "$VAULT")
 blocks --do_verify=0 --time_based --runtime=600 --fsync=64 --randrepeat=0 &
 until [ "$(disk_changes "$VAULT")" -gt $((before + 64)) ]; do
-	sleep 0.3
+	sleep 1
 done
 feed_redis $(($2 + 1))

@@ -8,6 +8,7 @@ set -eu
 cuts=$1
 shift
 kernels=("$@")
+: "${VM_MEMORY_MB:=384}"
 # shellcheck source=tests/vm/vm.sh
 . "$(dirname "$0")/vm.sh"
 
@@ -20,12 +21,21 @@ boot() {
 	vm_start "$REPO/tests/vm/power-cuts-guest.sh" "$1" $acknowledged
 }
 
+# Each block is one that fio wrote at that place, whole.
+fio_is_whole() {
+	rm -f "$VM_DIR/fio"
+	debugfs -R "dump fio $VM_DIR/fio" "$VM_DIR/plain" &&
+		fio --name=verified --filename="$VM_DIR/fio" --size=1M --bs=4k \
+			--readonly --rw=read --verify=xxhash --verify_state_save=0 \
+			--clocksource=clock_gettime --minimal
+}
+
 # From outside, where the guest's caches cannot help.
 disk_is_whole() {
 	rm -f "$VM_DIR/plain"
 	vm_sealedctl verify "$VM_DIR/disk" &&
 		vm_sealedctl export "$VM_DIR/disk" "$VM_DIR/plain" &&
-		"$REPO/tests/vm/fsck.sh" "$VM_DIR/plain"
+		"$REPO/tests/vm/fsck.sh" "$VM_DIR/plain" && fio_is_whole
 }
 
 # Each boot first checks what the last one acknowledged.
@@ -46,7 +56,7 @@ cut_once() {
 }
 
 vm_init
-vm_disk "$VM_DIR/disk" 128M
+vm_disk "$VM_DIR/disk" 64M
 vm_anchor_start
 for ((cut = 1; cut <= cuts; cut++)); do
 	if ! cut_once >"$VM_DIR/log" 2>&1; then
@@ -54,7 +64,7 @@ for ((cut = 1; cut <= cuts; cut++)); do
 		echo "not ok - G5: power cut $cut [$VM_KERNEL]"
 		exit 1
 	fi
-	echo "ok - G5: the volume and ext4 are whole after power cut $cut [$VM_KERNEL]"
+	echo "ok - G5: the volume, ext4 and fio's file are whole after power cut $cut [$VM_KERNEL]"
 done
 boot check
 if vm_wait; then

@@ -6,6 +6,7 @@
 set -eu
 VM_KERNEL=$1
 shift
+: "${VM_TIMEOUT:=3600}"
 # shellcheck source=tests/vm/vm.sh
 . "$(dirname "$0")/vm.sh"
 

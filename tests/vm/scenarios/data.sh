@@ -91,8 +91,10 @@ no_plaintext() {
 
 scenario "ext4 keeps its files through close, open and trim" \
 	filesystem 'mkfs.ext4 -q -E lazy_journal_init' 'e2fsck -fn'
-scenario "XFS keeps its files through close, open and trim" \
-	filesystem 'mkfs.xfs -q' 'xfs_repair -n -P'
+if kernel_has XFS_FS; then
+	scenario "XFS keeps its files through close, open and trim" \
+		filesystem 'mkfs.xfs -q' 'xfs_repair -n -P'
+fi
 scenario "requests over 1 MiB and buffers across pages" odd_requests
 scenario "G3: flush, FUA, suspend and removal commit, and nothing else does" \
 	flush_and_fua

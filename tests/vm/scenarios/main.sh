@@ -10,6 +10,11 @@ MEDIUM_DISK=/dev/nvme1n1 LARGE_DISK=/dev/nvme2n1
 only=$1
 shift
 
+# kernel_has OPTION
+kernel_has() {
+	grep -q "^CONFIG_$1=[ym]" "$KERNEL_DIR/build/.config"
+}
+
 # spawn COMMAND...: in the background, until the scenario ends at the latest.
 spawn() {
 	"$@" &
@@ -72,7 +77,7 @@ for name; do
 	# shellcheck source=/dev/null
 	. "tests/vm/scenarios/$name.sh"
 done
-if grep -q '^CONFIG_DEBUG_KMEMLEAK=y' "$KERNEL_DIR/build/.config"; then
+if kernel_has DEBUG_KMEMLEAK; then
 	mount -t debugfs debugfs /sys/kernel/debug
 	check "lockdep was on to the end" grep -q 'debug_locks: *1' /proc/lockdep_stats
 	check "the module leaks no memory" no_leaks

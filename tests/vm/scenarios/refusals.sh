@@ -25,11 +25,9 @@ refused() {
 exits_saying() {
 	local output
 
-	output=$(exits "$1" "${@:3}" 2>&1) || {
-		echo "$output"
-		return 1
-	}
-	grep -iE "$2" <<<"$output"
+	output=$(exits "$1" "${@:3}" 2>&1) && grep -iE "$2" <<<"$output" && return
+	echo "$output"
+	return 1
 }
 
 wrong_key() {
@@ -129,7 +127,7 @@ bad_anchors() {
 	# This one sends every request back.
 	spawn socat UNIX-LISTEN:/run/false.sock,fork,unlink-early PIPE
 	eventually test -S /run/false.sock
-	ANCHOR=unix:/run/false.sock exits_saying 9 'authentic' open_volume
+	ANCHOR=unix:/run/false.sock exits_saying 9 'not (signed|authentic)' open_volume
 	refused 'sealed: vault: .*authentic' "$DISK" "$key" "$uuid" unix:/run/false.sock
 	untouched
 }

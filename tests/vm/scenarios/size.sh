@@ -60,7 +60,7 @@ bounded_memory() {
 	has state=ok uncommitted_bytes=0
 	[ "$claimed" -lt $((256 << 20)) ]
 	# KASAN pads every allocation.
-	! grep -q '^CONFIG_KASAN=y' "$KERNEL_DIR/build/.config" || return 0
+	! kernel_has KASAN || return 0
 	[ "$used" -lt $((256 << 20)) ]
 	[ $((used - claimed)) -lt $((claimed / 10)) ]
 	[ $((claimed - used)) -lt $((claimed / 10)) ]

@@ -80,6 +80,9 @@ another_anchor() {
 	start_anchord /run/another --allow-development-platform
 	exits 8 quote "$ENCLAVE"
 	grep 'another anchor has provisioned' /run/enclaved.log
+	stop_daemon anchord "$COUNTER"
+	start_anchord /run/anchor --allow-development-platform
+	quote "$ENCLAVE"
 }
 
 follows_settings() {
@@ -87,7 +90,6 @@ follows_settings() {
 	stop_daemon anchord "$COUNTER"
 	start_anchord /run/anchor --allow-development-platform \
 		--enroll-token /run/token
-	quote "$ENCLAVE"
 	says 2 'anchor denied it' format "${UUID/7/8}"
 	format "${UUID/7/8}" --enroll-token /run/token
 }
@@ -114,8 +116,7 @@ CMOCKA_MESSAGE_OUTPUT=TAP $TESTS/rig 2>/run/rig.log || {
 	failures=$((failures + 1))
 }
 check "sealed-enclaved names why it cannot start" names_refusals
-check "another anchor is refused" another_anchor
-check "the first may restart, and a running enclave follows its new token" \
-	follows_settings
+check "another anchor is refused, and the first may restart" another_anchor
+check "a running enclave follows the anchor's new enroll token" follows_settings
 check "sealed-enclaved locks memory and is an I/O flusher" is_protected
 finish

@@ -12,7 +12,7 @@ vm_init
 tree=$VM_DIR/tree
 VM_MONITOR=$tree/build/monitor/monitor.bin
 mkdir "$tree"
-cp -a Makefile packaging include dm-sealed enclave-svc "$tree"
+cp -a Makefile bench dm-sealed enclave-svc include packaging tests userspace "$tree"
 
 # build_without FILE SED_SCRIPT
 build_without() {

@@ -54,6 +54,9 @@ daemon's user. It changes nothing, and prints no volume's key.
 	Grant at this writer epoch without asking the daemon, as on a machine
 	that has only the admin key. It is 0 for a volume that is moving in.
 
+*--help*, *--version*
+	Print that and exit.
+
 # EXIT STATUS
 
 0 success, 1 bad arguments, 2 wrong key or no permission, 3 out of memory,

@@ -72,7 +72,9 @@ end it; killing it loses nothing.
 In _DIR_:
 
 *anchor.key*, *anchor.pub*
-	The anchor's identity. *sealedctl format* pins the public half.
+	The anchor's identity. *sealedctl format* pins the public half. A daemon
+	that finds *anchor.key* joins that key's store and never makes one; until a
+	first start has made the store, the key is called *unfinished.key*.
 
 *admin.key*, *admin.pub*
 	The authority to restore and retire. The daemon needs only the public

@@ -17,7 +17,8 @@ credential that the guest never sees. It also signs quotes; see
 *sealedctl-quote*(8).
 
 At start it attests the monitor and the enclave to *sealed-anchord*, and gets their
-keys. While that daemon does not answer, requests are told to try again, so
+keys. It attests again when that daemon's token, admin key or *enclave.trust* has
+changed. While that daemon does not answer, requests are told to try again, so
 flushes wait. It keeps no state, and may be restarted under open volumes.
 
 It runs in the foreground, logs to standard error, and ends on SIGTERM or SIGINT.

@@ -99,7 +99,7 @@ Any command can be interrupted and run again. If the first run had finished, *fo
 
 *clone* _SOURCE_ _TARGET_
 	Copies a closed volume or a snapshot to a new id and a new volume key, and prints
-	the id. The source is not fenced. The copy has one key slot. A rerun copies
+	the id. _TARGET_ must exist. The source is not fenced. The copy has one key slot. A rerun copies
 	everything again.
 
 *restore* _DEVICE_
@@ -137,7 +137,8 @@ See *sealedctl-quote*(8) and *sealedctl-check-quote*(8).
 # OPTIONS
 
 *sealedctl* _COMMAND_ *--help* lists those that a command takes. A _SIZE_ is in bytes, or
-has a suffix in either case: 10G and 10GiB count in 1024s, 10GB in 1000s.
+has a suffix in either case: 10G and 10GiB count in 1024s, 10GB in 1000s. *--spare* and
+*--rate* refuse a bare number from 1 to 4095.
 
 ## For every command
 

@@ -174,8 +174,9 @@
 	holds_plain target "${VOLUME[@]}"
 }
 
-@test "clone refuses a target that is small, taken or the source, and an id that is taken" {
+@test "clone refuses a target that is missing, small, taken or the source, and an id that is taken" {
 	fill
+	refuses 4 "truncate -s $((32 << 20))" clone disk absent "${VOLUME[@]}"
 	mv disk source
 	blank disk 30M
 	refuses 4 'too small' clone source disk "${VOLUME[@]}"

@@ -89,7 +89,7 @@ commands() {
 	done
 	[ "$(spare 1.5G)" = $((3 << 29)) ]
 	[ "$(spare 4096MB)" = 4096000000 ]
-	for size in '' -1 1,5G 1.5 10X 101% 0x10 99999999999999999999 17000000T; do
+	for size in '' -1 10 1,5G 1.5 10X 101% 0x10 99999999999999999999 17000000T; do
 		exits 1 'expected a size' sealedctl format disk --dry-run --spare "$size"
 	done
 }

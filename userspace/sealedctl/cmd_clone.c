@@ -3,6 +3,8 @@
  * A clone is a format with the copy before the header. Until the copy is whole
  * there is no volume to mistake for it, and no id is spent.
  */
+#include <unistd.h>
+
 #include "commands.h"
 #include "create.h"
 #include "survey.h"
@@ -109,6 +111,11 @@ static int load_target(struct job *job, struct creation *creation)
 	if (sealed_is_same_file(sealed_disk_fd(job->device.disk), job->file))
 		return fail(EXIT_USAGE, "%s is the source's own disk",
 			    job->file);
+	if (access(job->file, F_OK) && errno == ENOENT)
+		return fail(
+			EXIT_WRONG_DEVICE,
+			"%s does not exist; for an image file, first run truncate -s %llu on it",
+			job->file, source->disk_blocks * SEALED_BLOCK_BYTES);
 	code = device_load(&job->target, ACCESS_WRITE) ?: create_plan(creation);
 	if (code || creation->shape.size_blocks >= source->size_blocks)
 		return code;

@@ -104,7 +104,7 @@ const struct command format_command = {
 	.operands = "DEVICE",
 	.summary = "Create a volume, and enroll it at the anchor",
 	.example =
-		"format /dev/nvme1n1 --anchor tcp:anchor.example:7600 --anchor-pubkey anchor.pub",
+		"format /dev/nvme1n1 --anchor tcp:anchor.example:7400 --anchor-pubkey anchor.pub",
 	.options = FORMAT_OPTIONS | O(DRY_RUN) | O(KEY_SLOT) | O(WAIT) |
 		   O(JSON),
 	.run = run_format,

@@ -150,7 +150,8 @@ static int remove_key(struct editor *editor)
 	slot = editor->chosen == NO_SLOT ? editor->unlocked->slot :
 					   editor->chosen;
 	if (slot == NO_SLOT || is_empty(editor, slot)) {
-		note("that key was removed already");
+		note(slot == NO_SLOT ? "that key was removed already" :
+				       "that key slot is empty already");
 		return 0;
 	}
 	if (editor->unlocked->slot == NO_SLOT)

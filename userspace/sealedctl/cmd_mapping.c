@@ -37,7 +37,7 @@ const struct command open_command = {
 	.summary =
 		"Check a volume against its anchor, and map it as /dev/mapper/NAME",
 	.example =
-		"open /dev/nvme1n1 data --uuid $ID --anchor tcp:anchor.example:7600",
+		"open /dev/nvme1n1 data --uuid $ID --anchor tcp:anchor.example:7400",
 	.options = OPEN_OPTIONS,
 	.run = run_open,
 };

@@ -60,11 +60,22 @@ static bool is_size(const char *text, u64 unit, u64 least, u64 most,
 	return *number >= least && *number <= most;
 }
 
+/* Whoever types --spare 10 or --rate 50 does not mean bytes. */
+static bool lacks_unit(enum option option, const char *text)
+{
+	u64 number;
+
+	return (option == OPTION_SPARE || option == OPTION_RATE) &&
+	       is_number(text, SEALED_BLOCK_BYTES - 1, &number) && number;
+}
+
 static const char *parse_value(struct job *job, enum option option,
 			       const char *text)
 {
 	u64 *number = &job->number[option];
 
+	if (lacks_unit(option, text))
+		return "expected a size with its unit, such as 10M or 10G";
 	switch (options[option].kind) {
 	case KIND_LABEL:
 		return strlen(text) < SEALED_NAME_BYTES ?

@@ -6,7 +6,6 @@
  *   KILL_AT=N    die in the place of call N
  *   TEAR=1       if that is a write, let its first sector through
  *   FAIL_AT=N    have call N fail with EIO
- *   ONLY=CALL    number no other calls: write, flush, rename, ask or map
  *   TRACE=FILE   append a line for each call
  *   BAD_BYTE=N   the engine cannot read the block that holds this byte
  */
@@ -19,7 +18,6 @@
 #include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <string.h>
 #include <sys/ioctl.h>
 #include <sys/socket.h>
 #include <sys/syscall.h>
@@ -58,12 +56,8 @@ static bool step(const char *call, int fd, const void *data, size_t size,
 		 off_t offset)
 {
 	static _Atomic long calls;
-	const char *only = getenv("ONLY");
-	long number;
+	long number = ++calls;
 
-	if (only && *only && strcmp(only, call) != 0)
-		return true;
-	number = ++calls;
 	trace(call, offset);
 	if (number == setting("KILL_AT")) {
 		if (setting("TEAR") && size > SECTOR_BYTES && offset >= 0)

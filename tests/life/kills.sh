@@ -2,11 +2,10 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
 # shellcheck disable=SC2317 # check and survives call the functions
 #
-# kills.sh [CALL], in the guest: each command that needs the kernel is killed
-# before each call that interpose.c numbers, or each of one kind, and run again.
+# In the guest: each command that needs the kernel is killed before each call
+# that tests/cli/interpose.c numbers, and is run again.
 . tests/vm/guest.sh
 
-export ONLY=${1:-}
 DISK=/dev/mapper/home
 DATA=/dev/mapper/data
 ANCHOR=unix:/run/own.sock

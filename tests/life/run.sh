@@ -1,11 +1,11 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0-or-later
 #
-# run.sh SCRIPT [ARGUMENT...]: runs it in a guest with three disks.
+# run.sh SCRIPT: runs it in a guest with three disks.
 . tests/vm/vm.sh
 
 vm_init
 for disk in home staging luks; do
 	vm_disk "$VM_DIR/$disk.img" 64M
 done
-vm_run "$@"
+vm_run "$1"

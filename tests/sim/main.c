@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
+#include <malloc.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
@@ -54,6 +55,9 @@ int main(int argc, char **argv)
 		fputs(usage, stderr);
 		return EXIT_FAILURE;
 	}
+	/* Or each crash point would fault a volume's memory in again. */
+	mallopt(M_TRIM_THRESHOLD, 256 << 20);
+	mallopt(M_MMAP_THRESHOLD, 32 << 20);
 	for (runs = 0; runs < options.runs || sim_crash_points < options.points;
 	     runs++) {
 		sim_title("replay with: %s -v -s %llu -c %llu", argv[0],

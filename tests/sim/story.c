@@ -11,6 +11,8 @@
 
 /* About how many runs or crashes of a tiny volume cost as one of a real one. */
 #define REAL_GEOMETRY_COST 64
+/* More than the first guest can still write, so that no version is shared. */
+#define RIVAL_VERSIONS 100000
 
 struct story {
 	struct sim_host host;
@@ -119,9 +121,29 @@ static void close_volume(struct story *story)
 	sim_close(mount);
 }
 
+/* The rival has a model of its own, which starts from what it has found. */
+static void write_as_rival(struct sim_mount *rival,
+			   const struct sim_finding *finding)
+{
+	struct sim_host *copy = rival->host;
+	u32 versions = copy->model.versions;
+
+	model_init(&copy->model, copy->model.blocks);
+	model_rebase(&copy->model, finding->state);
+	copy->model.versions = versions + RIVAL_VERSIONS;
+	copy->shape = finding->commit.shape;
+	copy->next_shape = copy->shape;
+	for (u32 left = sim_below(8); left; left--) {
+		sim_write(rival, sim_below(sim_size(copy)), 1);
+		if (sim_chance(2) && !sim_flush(rival))
+			sim_mark(SIM_MARK_RIVAL_COMMITS);
+	}
+}
+
 /*
  * G6: the host opens a copy while the first guest carries on. If the copy
- * opens, it must hold all that the first guest is ever told is durable.
+ * opens, it must hold all that the first guest is ever told is durable, and
+ * both then write.
  */
 static void race(struct story *story)
 {
@@ -143,8 +165,11 @@ static void race(struct story *story)
 	copy.anchor = host->anchor;
 	/* A copy from before a commit can have the label, and lack its data. */
 	copy.dishonest |= host->anchor.record.value.sequence != sequence;
-	if (!error)
+	if (!error) {
 		sim_inspect(&copy, SIM_KEEP_ALL, &finding);
+		if (!finding.error)
+			write_as_rival(&rival, &finding);
+	}
 	await_workload(story);
 	sim_tally(&story->mount);
 	sim_close(&story->mount);
@@ -159,6 +184,10 @@ static void race(struct story *story)
 		host->disk = copy.disk;
 		host->dishonest |= copy.dishonest;
 		sim_accept(host, &finding);
+		if (!finding.error) {
+			model_destroy(&host->model);
+			host->model = copy.model;
+		}
 		sim_close(&rival);
 		sim_mark(SIM_MARK_RACES_WON);
 	}

@@ -30,6 +30,7 @@
 	X(FORGERIES, "forged replies")                               \
 	X(TAMPERINGS, "tampered blocks")                             \
 	X(RACES_WON, "second copies that fenced the first")          \
+	X(RIVAL_COMMITS, "flushes of a second copy")                 \
 	X(RACES_LOST, "second copies that were refused")             \
 	X(FORCED_COMMITS, "forced commits")                          \
 	X(KEY_CHANGES, "key changes")                                \

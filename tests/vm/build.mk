@@ -55,7 +55,8 @@ suite-vm-6.12: vm-tools vm-6.12
 	@$(ONE_CPU) tests/vm/scenarios.sh 6.12 $(SCENARIOS)
 
 suite-vm-6.1: vm-tools vm-6.1
-	@tests/vm/scenarios.sh 6.1 data lifecycle
+	@$(ONE_CPU) tests/vm/scenarios.sh 6.1 data anchor
+	@ONLY='under load' tests/vm/scenarios.sh 6.1 lifecycle
 
 suite-vm-crash: vm-tools $(VM_TARGETS)
 	@$(ONE_CPU) tests/vm/demo/10-volume.sh

@@ -8,6 +8,7 @@
 
 /* Of about one entry's work each. */
 #define STEPS_PER_BREATH 256
+#define PREFETCH_DISTANCE 8
 
 /* Waits. Cached leaves need no I/O, so this is what lets others in. */
 static int breathe(struct sealed_volume *volume, u32 steps)
@@ -115,6 +116,16 @@ static u32 read_ahead(struct sealed_volume *volume, const u64 *order, u32 i,
 	return i;
 }
 
+/* Sorted by leaf, the entries of random writes are each a cache miss. */
+static void prefetch_entry(const struct sealed_queue *queue, u64 item)
+{
+	const struct sealed_entry *entry =
+		sealed_queue_entry(queue, sealed_order_position(queue, item));
+
+	__builtin_prefetch(entry);
+	__builtin_prefetch(&entry->pointer.tag[SEALED_TAG_BYTES - 1]);
+}
+
 static int apply_entries(struct sealed_volume *volume, u64 end)
 {
 	struct sealed_queue *queue = &volume->queue;
@@ -139,10 +150,14 @@ static int apply_entries(struct sealed_volume *volume, u64 end)
 		error = sealed_tree_edit_leaf(volume, index, &leaf);
 		for (; !error && i < count &&
 		       sealed_order_leaf(order[i]) == index;
-		     i++)
+		     i++) {
+			prefetch_entry(queue,
+				       order[min_t(u32, i + PREFETCH_DISTANCE,
+						   count - 1)]);
 			error = apply_entry(volume, leaf,
 					    sealed_order_position(queue,
 								  order[i]));
+		}
 		if (!error)
 			error = breathe(volume, i - first);
 		if (error)

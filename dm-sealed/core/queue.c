@@ -85,6 +85,11 @@ const struct sealed_entry *sealed_queue_find(const struct sealed_queue *queue,
 	return found ? sealed_queue_entry(queue, position) : NULL;
 }
 
+void sealed_queue_prefetch(const struct sealed_queue *queue, u64 block)
+{
+	__builtin_prefetch(bucket_of(queue, block));
+}
+
 struct sealed_entry *sealed_queue_put(struct sealed_queue *queue, u64 block)
 {
 	u64 *bucket = bucket_of(queue, block);

@@ -69,6 +69,8 @@ static inline bool sealed_queue_is_empty(const struct sealed_queue *queue)
 /* The newest word on @block, a hole if that is a discard; or else NULL. */
 const struct sealed_entry *sealed_queue_find(const struct sealed_queue *queue,
 					     u64 block);
+/* Needs no lock. Takes a cache miss off a later put, which holds the mutex. */
+void sealed_queue_prefetch(const struct sealed_queue *queue, u64 block);
 /*
  * The entry to fill in for a write: a new one, whose pointer is a hole, or the
  * block's last one if that is past the barrier.

@@ -47,6 +47,7 @@ static int encrypt(struct sealed_volume *volume, struct sealed_request *request,
 		void *buffer = sealed_staging_buffer(staging, first + i);
 
 		request->copy(request, i, buffer);
+		sealed_queue_prefetch(&volume->queue, identity.index);
 		error = sealed_seal(
 			&volume->keys, identity,
 			&sealed_staging_slot(staging, first + i)->pointer,

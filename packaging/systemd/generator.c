@@ -94,6 +94,8 @@ static const char *describe(struct volume *volume)
 	if (mkfs &&
 	    (!mkfs->value || !*mkfs->value || !all(mkfs->value, isalnum)))
 		return "x-mkfs takes a filesystem's type, such as x-mkfs=ext4";
+	if (mkfs && (option(volume, "readonly") || option(volume, "read-only")))
+		return "x-mkfs writes: leave out either it or readonly";
 	return NULL;
 }
 

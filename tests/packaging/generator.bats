@@ -54,10 +54,11 @@ generate() {
 
 @test "a bad line is named by its number, and stops only its own volume" {
 	generate 'a /dev/sda /key discard' 'b' 'a /dev/sdb /key discard' 'c /dev/sdc key discard' \
-		'd /dev/sdd /key x-mkfs=ext4;reboot' '-e /dev/sde /key discard' 'f /dev/sdf /key discard'
+		'd /dev/sdd /key x-mkfs=ext4;reboot' '-e /dev/sde /key discard' 'f /dev/sdf /key discard' \
+		'g /dev/sdg /key x-mkfs=ext4,read_only'
 	[ "$status" = 1 ]
-	[ "${#lines[@]}" = 5 ]
-	for line in 2 3 4 5 6; do
+	[ "${#lines[@]}" = 6 ]
+	for line in 2 3 4 5 6 8; do
 		[[ $output = *"sealedtab, line $line: "* ]]
 	done
 	[ "$(echo units/*.service)" = 'units/sealed@a.service units/sealed@f.service' ]

@@ -44,7 +44,7 @@ vm_init() {
 	VM_DIR=$(mktemp -d)
 	: "${VM_ANCHOR_SOCKET:=$VM_DIR/anchor.sock}"
 	VM_DISKS=()
-	vm_job='' vm_relay='' vm_anchor=''
+	vm_job='' vm_anchor=''
 	mkdir "$VM_DIR/shared"
 	trap vm_cleanup EXIT
 }
@@ -114,6 +114,7 @@ vm_write_job() {
 	cat >"$VM_DIR/shared/.job" <<-END
 		export PATH=\$REPO/build/bin:/usr/sbin:/usr/bin
 		cd "\$REPO"
+		: >\$SHARED/.started
 		build/tests/vm-relay guest /dev/vport0p2 /run/anchor.sock
 		${VM_AS_INIT:+exec} bash ${*@Q} </dev/null >/dev/vport0p1 2>&1
 		echo \$? >\$SHARED/.status
@@ -160,15 +161,11 @@ vm_device_args() {
 	done
 }
 
-vm_start() {
-	local vm_args
+# Returns QEMU's status. It and the relay end with the calling subshell.
+vm_qemu() {
+	local status=0
 
-	rm -f "$VM_DIR"/{shared/.status,relay.sock,pid}
-	: >"$VM_DIR/output"
-	: >"$VM_DIR/console"
-	vm_write_job "$(realpath "$1")" "${@:2}" || return
-	vm_boot_args
-	vm_device_args
+	rm -f "$VM_DIR/relay.sock"
 	"$REPO/build/tests/vm-relay" host "$VM_DIR/relay.sock" \
 		"$VM_ANCHOR_SOCKET" &
 	vm_relay=$!
@@ -180,8 +177,40 @@ vm_start() {
 		-M q35,sata=off,smbus=off,i8042=off -accel tcg,thread=multi \
 		-cpu "$VM_CPU_MODEL" -m "$VM_MEMORY_MB" -display none -nic none \
 		-no-reboot -pidfile "$VM_DIR/pid" "${vm_args[@]}" \
-		"${VM_QEMU_ARGS[@]}" </dev/null >"$VM_DIR/qemu.log" 2>&1 &
+		"${VM_QEMU_ARGS[@]}" &
 	vm_job=$!
+	wait "$vm_job" || status=$?
+	vm_end "$vm_relay"
+	vm_job='' vm_relay=''
+	return $status
+}
+
+# With several CPUs, QEMU 7.2 itself now and then crashes while Linux probes PCI.
+# Nothing of the test has run by then, so it is started again.
+vm_boot() {
+	local vm_job='' vm_relay='' segfault=139 status
+
+	trap 'vm_end "$vm_job"; vm_end "$vm_relay"; exit' TERM
+	for _ in 1 2 3; do
+		vm_qemu && status=0 || status=$?
+		[[ $status = "$segfault" && ! -e $VM_DIR/shared/.started ]] || break
+	done
+}
+
+vm_start() {
+	local vm_args
+
+	rm -f "$VM_DIR"/{shared/.started,shared/.status,pid}
+	: >"$VM_DIR/output"
+	: >"$VM_DIR/console"
+	vm_write_job "$(realpath "$1")" "${@:2}" || return
+	vm_boot_args
+	vm_device_args
+	vm_boot </dev/null >"$VM_DIR/qemu.log" 2>&1 &
+	vm_job=$!
+	while [ ! -s "$VM_DIR/pid" ] && kill -0 "$vm_job" 2>/dev/null; do
+		sleep 0.02
+	done
 }
 
 vm_await() {
@@ -198,8 +227,7 @@ vm_await() {
 
 vm_reap() {
 	wait "$vm_job" 2>/dev/null || :
-	vm_end "$vm_relay"
-	vm_job='' vm_relay=''
+	vm_job=
 }
 
 vm_power_cut() {

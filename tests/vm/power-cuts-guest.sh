@@ -31,9 +31,10 @@ if [ "$1" = check ]; then
 	exit
 fi
 
-before=$(disk_changes "$VAULT")
-blocks --do_verify=0 --time_based --runtime=600 --fsync=64 --randrepeat=0 &
-until [ "$(disk_changes "$VAULT")" -gt $((before + 64)) ]; do
-	sleep 1
-done
+# fio runs this once it has loaded, which takes long. Polling would cost as much.
+mkfifo /run/started
+cd /run
+blocks --do_verify=0 --time_based --runtime=600 --fsync=64 --randrepeat=0 \
+	--exec_prerun='sh -c "echo >/run/started"' &
+read -r </run/started
 feed_redis $(($2 + 1))

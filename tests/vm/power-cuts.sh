@@ -38,13 +38,19 @@ disk_is_whole() {
 		"$REPO/tests/vm/fsck.sh" "$VM_DIR/plain" && fio_is_whole
 }
 
+# vm_await, with no polling: over a soak that would take a sixth of the time.
+await() {
+	grep -aqm 1 "$1" < <(tail -n +1 -f --pid "$vm_job" "$VM_DIR/output") ||
+		vm_await "$1"
+}
+
 # Each boot first checks what the last one acknowledged.
 cut_once() {
 	boot load || return
 	if ((cut % 5 == 0)); then
-		vm_await '^opening' || return
+		await '^opening' || return
 	else
-		vm_await '^OK' || return
+		await '^OK' || return
 	fi
 	sleep "$((RANDOM % 2)).$((RANDOM % 10))$((RANDOM % 10))"
 	vm_power_cut

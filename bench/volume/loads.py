@@ -16,6 +16,7 @@ from typing import NamedTuple
 Figures = dict[str, float]
 
 ENGINE_COUNTERS = ("commits", "anchor_advances", "checkpoints", "node_reads")
+ENGINE_MEDIANS = ("commit_latency_us.p50", "anchor_latency_us.p50")
 FIO_DEFAULTS = (
     "name=bench ioengine=libaio direct=1 thread end_fsync=1 group_reporting "
     "norandommap random_generator=tausworthe64 clocksource=clock_gettime "
@@ -67,6 +68,11 @@ class Stack(NamedTuple):
         engine = {key: status[key] for key in ENGINE_COUNTERS if status}
         return engine | self.disk_counters()
 
+    def medians(self) -> Figures:
+        """Over all commits since the volume was opened."""
+        status = self.status() if self.is_sealed else {}
+        return {key: status[key] for key in ENGINE_MEDIANS if status}
+
     def settle(self) -> None:
         """Waits out background writes, which would slow the next stack down."""
         before = None
@@ -77,7 +83,8 @@ class Stack(NamedTuple):
 @contextmanager
 def counted(stack: Stack, settle: bool = True) -> Iterator[Figures]:
     """Adds the counts, those of the background work that follows included."""
-    before, figures = stack.counters(), Figures()
+    before = stack.counters()
+    figures: Figures = {}
     yield figures
     if settle:
         stack.settle()

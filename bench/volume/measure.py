@@ -1,16 +1,17 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
 """measure PART DISK_KIND SAMPLES STACK=DEVICE=DISK...: appends one line a sample."""
 
+import itertools
 import json
 import os
 import sys
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack
 
 from . import loads, settings
 from .loads import Figures, Stack
-from .rows import FILLED_MIB, ROWS, rows_of
+from .rows import FILLED_MIB, ROWS, is_judged, rows_of
 
 Load = Callable[[Stack, int], Figures]
 
@@ -24,25 +25,36 @@ def timed(row: str, size: str) -> Load:
     return lambda stack, turn: loads.fio(stack, f"{options} randseed={turn + 1}")
 
 
-def through_checkpoint(stack: Stack, turn: int) -> Figures:
-    """A short run would only fill the queue, and never pay for the tree."""
+def until_checkpoint(stack: Stack, seeds: Iterator[int]) -> Figures:
     options = f"{ROWS['scale-write'].fio} time_based runtime={SUSTAINED_ROUND_SECONDS}"
     rounds: list[Figures] = []
-    while not any(each["checkpoints"] for each in rounds):
-        seed = f"randseed={len(rounds) + 1}"
+    start, before = time.monotonic(), stack.counters()
+    while stack.counters()["checkpoints"] == before["checkpoints"]:
+        seed = f"randseed={next(seeds)}"
         rounds.append(loads.fio(stack, f"{options} {seed}", settle=False))
-    stack.settle()
     return {
-        key: (max if key.endswith("_ms") else sum)([each[key] for each in rounds])
-        for key in rounds[0]
+        **{key: value - before[key] for key, value in stack.counters().items()},
+        **{key: sum(each[key] for each in rounds) for key in ("operations", "bytes")},
+        "longest_ms": max(each["longest_ms"] for each in rounds),
+        # The tree's work goes on between rounds.
+        "seconds": time.monotonic() - start,
     }
+
+
+def sustained(stack: Stack, stacks: list[Stack]) -> Figures:
+    """From one checkpoint to the next: before the first, writes only fill the queue."""
+    for each in stacks:
+        each.settle()
+    seeds = itertools.count(1)
+    first, second = until_checkpoint(stack, seeds), until_checkpoint(stack, seeds)
+    return second | {"longest_ms": max(first["longest_ms"], second["longest_ms"])}
 
 
 def prepare(row: str, disk: str, stacks: list[Stack], undo: ExitStack) -> Load:
     if row == "crash":
         return lambda stack, _: loads.reopen(stack)
     if row == "scale-write":
-        return through_checkpoint
+        return lambda stack, _: sustained(stack, stacks)
     if row == "redis":
         sockets = {
             stack: undo.enter_context(loads.redis_server(stack, FILLED_MIB[disk]))
@@ -89,10 +101,14 @@ def main() -> None:
             for turn in range(1 if row in SINGLE_RUNS else settings.REPEATS):
                 # Back and forth, so that a drift in speed favours nobody.
                 for stack in stacks[:: -1 if turn % 2 else 1]:
+                    if turn and not is_judged(disk, row, stack.name):
+                        continue
                     sample = {"row": row, "stack": stack.name, "turn": turn}
+                    figures = load(stack, turn)
+                    if row == "fsync":
+                        figures |= stack.medians()
                     with open(path, "a") as samples:
-                        line = origin | sample | load(stack, turn)
-                        print(json.dumps(line), file=samples)
+                        print(json.dumps(origin | sample | figures), file=samples)
         print(f"measured {disk} {row}", flush=True)
 
 

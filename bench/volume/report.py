@@ -9,6 +9,7 @@ from pathlib import Path
 from statistics import median
 
 from . import chart
+from .loads import ENGINE_MEDIANS
 from .results import (
     MIB,
     Results,
@@ -56,6 +57,11 @@ def latency(samples: list[Sample]) -> str:
     return medians(itemgetter("p50_ms"), itemgetter("p99_ms"))(timed)
 
 
+def commit_time(samples: list[Sample]) -> str:
+    latest = [sample for sample in samples if ENGINE_MEDIANS[0] in sample][-1:]
+    return medians(*(itemgetter(key) for key in ENGINE_MEDIANS))(latest)
+
+
 def table(title: str, head: list[str], body: list[list[str]]) -> str:
     lines = (f"| {' | '.join(cells)} |" for cells in (head, ["---"] * len(head), *body))
     return f"### {title}\n\n" + "\n".join(lines) + "\n" if body else ""
@@ -84,14 +90,14 @@ def stack_table(results: Results, title: str, cell: Cell, units: bool = False) -
 
 def scale_table(results: Results) -> str:
     def mib(key: str) -> Cell:
-        return medians(lambda sample: sample[key] / MIB)
+        return medians(lambda sample: float(sample[key] / MIB))
 
     requests = medians(requests_per_operation)
     lines = (
         ("PAC's, Zipf 2.5 (MiB/s)", "scale-pac", with_range(speed)),
         ("Uniform 4 KiB read (IOPS)", "scale-read", with_range(speed)),
         ("… disk requests per read", "scale-read", requests),
-        ("Uniform 4 KiB write through a checkpoint (IOPS)", "scale-write", medians(speed)),
+        ("Uniform 4 KiB write, sustained (IOPS)", "scale-write", medians(speed)),
         ("… disk requests per write", "scale-write", requests),
         ("… disk bytes per byte", "scale-write", medians(disk_bytes_per_byte)),
         ("… longest write or flush (ms)", "scale-write", medians(itemgetter("longest_ms"))),
@@ -115,6 +121,7 @@ def markdown(results: Results, verdicts: list[Verdict]) -> str:
         stack_table(results, "Speed", with_range(speed), units=True),
         stack_table(results, "Disk requests per operation / bytes per byte", traffic),
         stack_table(results, "Latency in ms, p50 / p99", latency),
+        stack_table(results, "A commit / its anchor's share, in µs", commit_time),
         scale_table(results),
     )
     return "\n".join(filter(None, tables))

@@ -11,11 +11,10 @@ from statistics import median
 from typing import Any, NamedTuple
 
 from . import rows
-from .rows import ROWS, TARGETS
+from .rows import AGED_ROWS, ROWS, TARGETS
 
 Sample = dict[str, Any]
 MIB = 1 << 20
-AGED_ROWS = ("seq-write", "rand-write", "rand-write-flush", "pac", "pac-uniform")
 
 
 class Spread(NamedTuple):
@@ -37,6 +36,10 @@ def speed(sample: Sample) -> float:
 
 def requests_per_operation(sample: Sample) -> float:
     return float((sample["disk_reads"] + sample["disk_writes"]) / sample["operations"])
+
+
+def per(numerator: str, denominator: str) -> Callable[[Sample], float]:
+    return lambda sample: float(sample[numerator] / sample[denominator])
 
 
 def disk_bytes_per_byte(sample: Sample) -> float:
@@ -130,25 +133,25 @@ def count_verdicts(results: Results) -> list[Verdict]:
             "Bytes written per byte of sequential writes",
             rows.MAX_WRITE_AMPLIFICATION,
             {"seq-write"},
-            lambda s: s["disk_write_bytes"] / s["bytes"],
+            per("disk_write_bytes", "bytes"),
         ),
         at_most(
             "Disk flushes per commit",
             1,
             syncing,
-            lambda s: s["disk_flushes"] / s["commits"],
+            per("disk_flushes", "commits"),
         ),
         at_most(
             "Anchor round trips per commit",
             1,
             syncing,
-            lambda s: s["anchor_advances"] / s["commits"],
+            per("anchor_advances", "commits"),
         ),
         at_most(
             "Commits per fsync, 16 jobs",
             0.5,
             {"fsync-16"},
-            lambda s: s["commits"] / s["operations"],
+            per("commits", "operations"),
         ),
     ]
 

@@ -81,6 +81,7 @@ TARGETS = (
     Target("cloud", "fsync", "luks", 1.0),
     Target("cloud", "trace", "crypt", 1.0),
 )
+AGED_ROWS = ("seq-write", "rand-write", "rand-write-flush", "pac", "pac-uniform")
 MAX_WRITE_AMPLIFICATION = 1.05
 MIN_AGED_WRITE_RATIO = 0.5
 MIN_SCALE_RATIO = 0.9
@@ -93,3 +94,11 @@ def rows_of(part: str, disk: str) -> list[str]:
     wanted = {target.row for target in TARGETS if disk in (target.disk, "device")}
     wanted |= set() if disk == "cloud" else {"fsync-16"}
     return [name for name in ROWS if name in wanted - {"trace"}]
+
+
+def is_judged(disk: str, row: str, stack: str) -> bool:
+    """Whether a verdict rests on it. Only those are worth repeating."""
+    if stack.startswith("aged"):
+        return row in AGED_ROWS
+    peers = [t.peer for t in TARGETS if t.row == row and disk in (t.disk, "device")]
+    return stack.startswith(("sealed", *peers))

@@ -15,11 +15,16 @@ set -e -o pipefail
 CLOUD=throttling.iops-total=300,throttling.bps-total=$((12800 * 1024))
 VM_TIMEOUT=${BENCH_TIMEOUT:-3600}
 VM_MEMORY_MB=2048
+LARGEST_WRITTEN_MIB=4096
 
 # make_image STACK MIB
 make_image() {
 	[ ! -e "$KEYS/$1.img" ] || return 0
 	rm -f "$KEYS/$1.new"
+	# Filling a hole makes a flush wait for the host's filesystem, which no
+	# disk does. LUKS would be spared that, since its journal stays in place.
+	[[ $1 = sealed-* || $2 -gt $LARGEST_WRITTEN_MIB ]] ||
+		dd if=/dev/zero of="$KEYS/$1.new" bs=1M count="$2" status=none
 	truncate -s "$2M" "$KEYS/$1.new"
 	format_stack "$1" "$KEYS/$1.new"
 	mv "$KEYS/$1.new" "$KEYS/$1.img"
@@ -69,6 +74,8 @@ table() {
 	forget_disks
 	for stack in $BENCH_STACKS; do
 		add "$stack" "$(disk_mib "$stack")" "$2"
+		# Into the host's cache, where the others' data will be.
+		[[ $stack != aged* ]] || cat "${files[-1]}" >/dev/null
 	done
 	measure table "$1"
 }
@@ -82,6 +89,7 @@ trace() {
 	cp -f -- "$TRACE" "$SHARED/trace"
 	for stack in $BENCH_STACKS; do
 		[[ $stack = sealed || $stack = crypt* ]] || continue
+		rm -f "$KEYS/$stack.img"
 		add "$stack" "$(disk_mib "$stack")" "$CLOUD"
 	done
 	measure trace cloud
@@ -103,12 +111,12 @@ sized_volumes() {
 	done
 }
 
-# The slow ones, ahead of the runs that will find them in $BENCH_IMAGES.
+# Ahead of the runs that will find them in $BENCH_IMAGES.
 images() {
 	local stack
 
 	for stack in $BENCH_STACKS; do
-		[[ $stack != aged* ]] || make_image "$stack" "$(disk_mib "$stack")"
+		make_image "$stack" "$(disk_mib "$stack")"
 	done
 	sized_volumes
 }

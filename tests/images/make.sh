@@ -51,7 +51,12 @@ evidence >proof
 stop_anchor anchor
 
 # The crash: a later commit reaches the disk, and the anchor never hears of it.
+# It does hear of the open, or it would seem to have been put back (R11).
 cp -r anchor doomed
+cp disk twin
+start_anchor "$PWD/anchor"
+scribe twin key "$ANCHOR" write:0:2:99
+stop_anchor anchor
 start_anchor "$PWD/doomed"
 scribe disk key "unix:$PWD/doomed.sock" write:0:2:99 commit
 sha256sum <model >sha256

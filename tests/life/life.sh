@@ -65,6 +65,7 @@ later_boots() {
 	cmp -n 1M /dev/nvme1n1 /dev/zero
 	# As an open that was killed leaves it.
 	dmsetup create data --notable --uuid "SEALED-$ID-data"
+	sealedctl table data | dmsetup reload data
 	sealedctl open data
 	exits 5 sealedctl open "$DISK" twin --uuid "$ID" --anchor "$ANCHOR" -d key
 }
@@ -144,6 +145,7 @@ change_keys() {
 
 back_up() {
 	exits 9 sealedctl backup data -- sh -c "cat $DISK >/dev/null; exit 9" >proof
+	exits 137 sealedctl backup data -- sh -c 'kill -9 $PPID' >>proof
 	[ ! -s proof ]
 	echo monday >mnt/day
 	sealedctl backup data -- sh -c "echo chatter; cp $DISK backup.img" >proof

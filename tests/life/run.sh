@@ -2,6 +2,7 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
 #
 # run.sh SCRIPT: runs it in a guest with three disks.
+: "${VM_TIMEOUT:=1200}"
 . tests/vm/vm.sh
 
 vm_init

@@ -23,7 +23,8 @@ def measure(repeats: int) -> list[Run]:
         socket = Path(folder, "socket")
         address = f"unix:{socket}"
         daemon = [BUILD / "bin/sealed-anchord", "--listen", address, "--state", folder]
-        with subprocess.Popen(map(str, daemon), stderr=subprocess.DEVNULL) as anchor:
+        command = [str(word) for word in daemon]
+        with subprocess.Popen(command, stderr=subprocess.DEVNULL) as anchor:
             try:
                 while not socket.exists() and anchor.poll() is None:
                     time.sleep(0.05)

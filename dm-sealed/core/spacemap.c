@@ -24,8 +24,10 @@ static struct sealed_map_node *node_over(struct sealed_volume *volume,
 static struct sealed_identity identity_over(const struct sealed_volume *volume,
 					    u32 group, u32 level)
 {
-	return (struct sealed_identity){ SEALED_KIND_MAP, level,
-					 group / stride(volume, level) };
+	return (struct sealed_identity){
+		SEALED_KIND_MAP, level,
+		group >> level * volume->geometry.fanout_shift
+	};
 }
 
 /* NULL past the last one. */

@@ -50,7 +50,10 @@ enum sealed_spare_rule {
 };
 
 /* What happens to a transaction that outgrows the spare. */
-enum sealed_policy { SEALED_POLICY_FAIL, SEALED_POLICY_COMMIT };
+enum sealed_policy {
+	SEALED_POLICY_FAIL,
+	SEALED_POLICY_COMMIT
+};
 
 /* What the user chose. Labels keep it, so that growing can apply it again. */
 struct sealed_sizing {

@@ -60,7 +60,11 @@ void sealed_task_kick_after(struct sealed_task *task, u32 ms);
 /* Monotonic. */
 u64 sealed_clock_us(void);
 
-enum sealed_log_level { SEALED_LOG_ERROR, SEALED_LOG_WARNING, SEALED_LOG_INFO };
+enum sealed_log_level {
+	SEALED_LOG_ERROR,
+	SEALED_LOG_WARNING,
+	SEALED_LOG_INFO
+};
 
 /* One line, without its newline. The back end limits the rate. */
 __printf(3, 4) void sealed_log(enum sealed_log_level level, const char *name,

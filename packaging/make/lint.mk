@@ -47,5 +47,6 @@ lint-shell:
 lint-python: $(RUFF)
 	@$(RUFF) check --quiet --no-cache $(PYTHON_FILES)
 	@$(RUFF) format --quiet --no-cache --check $(PYTHON_FILES)
-	@mypy --strict --no-error-summary --cache-dir $(BUILD)/mypy \
+	@mypy --strict --explicit-package-bases --no-error-summary \
+		--cache-dir $(BUILD)/mypy \
 		$(filter-out tests/%,$(PYTHON_FILES))

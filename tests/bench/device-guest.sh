@@ -15,16 +15,16 @@ bench_on() {
 needs_confirmation() {
 	says 'nothing was written' bench/volume/device.sh
 	BENCH_CONFIRM=yes says 'nothing was written' bench/volume/device.sh
-	[ "$(disk_changes)" = 0 ]
+	[ "$(disk_changes "$DISK")" = 0 ]
 }
 
 refuses_other_disks() {
 	says 'not a block device' bench_on /run/absent
-	says 'too small' bench_on $SMALL
-	mkfs.ext4 -q $SMALL
-	says 'holds ext4' bench_on $SMALL
-	mount $SMALL /mnt
-	says 'in use' bench_on $SMALL
+	says 'too small' bench_on "$SMALL"
+	mkfs.ext4 -q "$SMALL"
+	says 'holds ext4' bench_on "$SMALL"
+	mount "$SMALL" /mnt
+	says 'in use' bench_on "$SMALL"
 }
 
 measures() {

@@ -15,7 +15,7 @@
 
 #define CLONE_ROUNDS 15
 #define CREATE_ROUNDS 3
-#define HASHING_ROUNDS 41
+#define HASHING_ROUNDS 151
 
 #define MIN_EXCEPTION_SPEEDUP 5
 #define MIN_CLONE_SPEEDUP 20
@@ -23,12 +23,15 @@
 #define MAX_COMPUTE_PERCENT 5
 
 static const unsigned int heap_mibs[] = { 1, 64, 128, 256 };
-#define SIZES ARRAY_SIZE(heap_mibs)
+enum {
+	SIZES = ARRAY_SIZE(heap_mibs)
+};
 
 static const char *directory;
 static double ticks_per_us;
-static struct esgx_enclave enclave;
-static struct esgx_thread *const thread = enclave.threads;
+static struct esgx_enclave enclaves[SIZES];
+/* The one that is being timed. */
+static struct esgx_thread *thread = enclaves[0].threads;
 static u64 results[TIMINGS];
 static int release_child[2];
 static bool missed;
@@ -114,7 +117,7 @@ static void measure_runtime_mode(void)
 		{ "SYSRET", "1.1" },
 	};
 	static struct samples timings[TIMINGS], bare, handled;
-	double inside;
+	double exception;
 
 	for (int round = 0; round < MAX_SAMPLES; round++) {
 		call(TIME_RUNTIME);
@@ -133,14 +136,17 @@ static void measure_runtime_mode(void)
 		print_row(rows[i][0], figure, rows[i][1]);
 	}
 
-	inside = median(&timings[EXCEPTION]) + median(&timings[ESWITCH]);
+	exception = median(&timings[EXCEPTION]);
 	printf("\nAEX and ERESUME take %.1f us; with a handler's EENTER and EEXIT, %.1f\n",
 	       median(&bare), median(&handled));
-	printf("%-58s %5.1f\n", "That with a handler / EXCEPTION and ESWITCH",
-	       median(&handled) / inside);
-	judge("AEX and ERESUME / EXCEPTION",
-	      median(&bare) / median(&timings[EXCEPTION]), true,
-	      MIN_EXCEPTION_SPEEDUP);
+	/* The paper's 36.5 us is what its Table 5 gives for all four steps. */
+	judge("AEX, handler and ERESUME / EXCEPTION (TEEVisor: 10.7)",
+	      median(&handled) / exception, true, MIN_EXCEPTION_SPEEDUP);
+	printf("%-58s %5.1f\n", "AEX and ERESUME alone / EXCEPTION",
+	       median(&bare) / exception);
+	printf("%-58s %5.1f\n",
+	       "AEX, handler and ERESUME / EXCEPTION and ESWITCH",
+	       median(&handled) / (exception + median(&timings[ESWITCH])));
 }
 
 static void measure_compute(void)
@@ -161,24 +167,26 @@ static void measure_compute(void)
 static int fork_and_hold(long rdi, long rsi, long rdx, long rsp, long r8,
 			 long r9, struct sgx_enclave_run *run)
 {
+	const int fd = thread->enclave->fd;
 	char byte;
 
 	thread->left = rdi;
 	thread->value = rsi;
 	if (rdi != ESGX_LEFT_FORK)
 		return 0;
-	REQUIRE(!ioctl(enclave.fd, ESGX_IOC_CLONE_BIND, &thread->metadata));
+	REQUIRE(!ioctl(fd, ESGX_IOC_CLONE_BIND, &thread->metadata));
 	if (!fork())
 		_exit(read(release_child[0], &byte, 1) != 1 ||
-		      ioctl(enclave.fd, ESGX_IOC_CLONE_RESULT));
+		      ioctl(fd, ESGX_IOC_CLONE_RESULT));
 	return ESGX_ERESUME;
 }
 
-static double time_clone(void)
+static double time_clone(size_t size)
 {
 	u64 start = ticks(), elapsed;
 	int status;
 
+	thread = enclaves[size].threads;
 	thread->run.user_handler = (u64)fork_and_hold;
 	REQUIRE(call(FORK) == ESGX_CLONE_PARENT);
 	elapsed = ticks() - start;
@@ -187,13 +195,11 @@ static double time_clone(void)
 	return microseconds(elapsed);
 }
 
-static double time_create(unsigned int heap_mib)
+static double time_create(size_t size)
 {
-	u64 start;
+	u64 start = ticks();
 
-	esgx_unload(&enclave);
-	start = ticks();
-	REQUIRE(!esgx_load(&enclave, image_path(heap_mib)));
+	REQUIRE(!esgx_load(&enclaves[size], image_path(heap_mibs[size])));
 	return microseconds(ticks() - start);
 }
 
@@ -223,11 +229,12 @@ static void measure_clone(void)
 	REQUIRE(!pipe(release_child));
 	/* In turns, so that a slow spell of the machine touches every size. */
 	for (int round = 0; round < CREATE_ROUNDS; round++) {
-		for (size_t i = 0; i < SIZES; i++) {
-			add_sample(&creations[i], time_create(heap_mibs[i]));
-			for (int n = 0; n < CLONE_ROUNDS; n++)
-				add_sample(&clones[i], time_clone());
-		}
+		for (size_t i = 0; i < SIZES; i++)
+			add_sample(&creations[i], time_create(i));
+		for (size_t n = 0; n < CLONE_ROUNDS * SIZES; n++)
+			add_sample(&clones[n % SIZES], time_clone(n % SIZES));
+		for (size_t i = 0; i < SIZES; i++)
+			esgx_unload(&enclaves[i]);
 	}
 	printf("\n%-14s %24s %24s\n", "Heap in MiB", "Create, in ms",
 	       "Clone with fork(), in ms");
@@ -265,11 +272,11 @@ int main(int argc, char **argv)
 	calibrate();
 	printf("eSGX on %ld emulated CPUs\n", sysconf(_SC_NPROCESSORS_ONLN));
 
-	REQUIRE(!esgx_load(&enclave, image_path(1)));
+	REQUIRE(!esgx_load(enclaves, image_path(heap_mibs[0])));
 	measure_runtime_mode();
 	measure_compute();
+	esgx_unload(enclaves);
 	measure_clone();
-	esgx_unload(&enclave);
 	print_table7();
 	return missed;
 }

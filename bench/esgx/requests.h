@@ -32,7 +32,8 @@ static inline u64 ticks(void)
 }
 
 #define HASHED_BYTES 0x40000
-#define HASHES 8
+/* Long enough for several of Linux's ticks, each of which costs an AEX. */
+#define HASHES 4
 
 /* The same work, inside or outside. */
 static inline u64 time_hashing(u8 buffer[HASHED_BYTES])

@@ -13,6 +13,7 @@ if [ $# = 0 ]; then
 fi
 
 insmod "$MODULES/esgx.ko"
+# shellcheck disable=SC2153 # the guest has it
 insmod "build/tests/monitor-vm/$RELEASE/esgx-probe.ko"
 # From memory, or creating an enclave would be timed with the host's file system.
 cp -r build/bench/esgx /run/esgx

@@ -28,10 +28,11 @@ if grep '^CONFIG' "$config" | grep -vxFf build/.config; then
 	echo "The kernel's configuration dropped the lines above" >&2
 	exit 1
 fi
-"${kbuild[@]}" vmlinux modules
+"${kbuild[@]}" bzImage modules
 "${kbuild[@]}" "INSTALL_MOD_PATH=$PWD" modules_install
 
 release=$(cat build/include/config/kernel.release)
-ln -sfn build/vmlinux vmlinux
+# With KASAN, the entry point that takes an uncompressed kernel does not boot.
+ln -sfn build/arch/x86/boot/bzImage vmlinux
 ln -sfn "lib/modules/$release" modules
 echo "$release" >release

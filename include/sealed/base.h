@@ -47,7 +47,7 @@ static inline u64 sealed_get64(const u8 *bytes)
 
 static inline void sealed_put16(u8 *bytes, u16 value)
 {
-	bytes[0] = value;
+	bytes[0] = value & 0xff;
 	bytes[1] = value >> 8;
 }
 

@@ -6,6 +6,7 @@
 
 # One CPU is cheaper to emulate, and no attack needs a race.
 : "${VM_CPUS:=1}"
+: "${VM_TIMEOUT:=1800}"
 # shellcheck source=tests/vm/vm.sh
 . "$(dirname "${BASH_SOURCE[0]}")/../vm/vm.sh"
 
@@ -126,14 +127,17 @@ verdict() {
 
 # attack TITLE ON-LUKS ON-SEALED FUNCTION ROLE [ARG...]: FUNCTION gets each
 # stack's volume in turn, and must leave an $answer that matches its pattern.
+# A stack with no pattern is left out.
 attack() {
 	local -A expected=([luks]=$2 [sealed]=$3)
 	local stack row=$1
 
 	for stack in "${STACKS[@]}"; do
-		answer=
-		"$4" "$stack-$5" "${@:6}"
-		verdict "$1, on $stack" "$answer" "${expected[$stack]}"
+		answer=-
+		if [ -n "${expected[$stack]}" ]; then
+			"$4" "$stack-$5" "${@:6}"
+			verdict "$1, on $stack" "$answer" "${expected[$stack]}"
+		fi
 		row+="|$answer"
 	done
 	table+=("$row")

@@ -2,11 +2,12 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
 #
 # tamper.sh [all]: flips a bit in, and swaps, a block of each part of a crashed
-# disk. With "all", every block of the sealed metadata follows.
+# disk. Only "all" does each on LUKS too, and tries every block of our metadata.
 set -eu
 # shellcheck source=tests/attacks/host.sh
 . "$(dirname "$0")/host.sh"
 
+all=${1:-}
 # More than one leaf that only the tree knows, and more than one journal block.
 OLD_BLOCKS=140 NEW_BLOCKS=110
 BLOCKS=$((OLD_BLOCKS + NEW_BLOCKS))
@@ -96,13 +97,6 @@ replay_last_flush() {
 	examine "$1"
 }
 
-# on_sealed TITLE PATTERN FUNCTION ARG...
-on_sealed() {
-	"$3" sealed-blocks "${@:4}"
-	verdict "$1, on sealed" "$answer" "$2"
-	table+=("$1|-|$answer")
-}
-
 every_block() {
 	local part count line byte
 
@@ -135,17 +129,20 @@ attack "no attack" intact intact leave_alone blocks
 attack "the last flush is undone" 'wrong data' 'refused: rollback' \
 	replay_last_flush blocks
 attack "data: a bit" "$ONE" "$ONE" flip blocks 100 data 5
-attack "data: two blocks" "$TWO" "$TWO" swap blocks data 5 data 150
-attack "tree or tags: a bit" "$ONE" "$SOME" flip blocks 100 tree 1
-attack "tree or tags: two blocks" "$SOME" "$SOME" swap blocks tree 1 tree 2
-on_sealed "space map: a bit" "${CAUGHT[map]}" flip 100 map 4
-on_sealed "space map: two blocks" "${CAUGHT[map]}" swap map 3 map 4
-attack "journal: a bit" "$SOME" "${CAUGHT[journal]}" flip blocks 0 journal 1
-attack "journal: two blocks" "$SOME" "${CAUGHT[journal]}" swap blocks journal 1 journal 2
+attack "data: two blocks" "${all:+$TWO}" "$TWO" swap blocks data 5 data 150
+attack "tree or tags: a bit" "${all:+$ONE}" "$SOME" flip blocks 100 tree 1
+attack "tree or tags: two blocks" "${all:+$SOME}" "$SOME" swap blocks tree 1 tree 2
+attack "space map: a bit" '' "${CAUGHT[map]}" flip blocks 100 map 4
+attack "space map: two blocks" '' "${CAUGHT[map]}" swap blocks map 3 map 4
+attack "journal: a bit" "${all:+$SOME}" "${CAUGHT[journal]}" flip blocks 0 journal 1
+attack "journal: two blocks" "${all:+$SOME}" "${CAUGHT[journal]}" \
+	swap blocks journal 1 journal 2
 for copy in 1 2; do
-	attack "header $copy: a bit" intact intact flip blocks 100 header $copy
-	attack "header $copy and a data block" "$ONE" "$ONE" swap blocks header $copy data 5
+	attack "header $copy: a bit" "${all:+intact}" intact flip blocks 100 header $copy
+	attack "header $copy and a data block" "${all:+$ONE}" "$ONE" \
+		swap blocks header $copy data 5
 done
-attack "both headers: a bit" 'refused: .*' 'refused: .*' flip blocks 100 header 1 2
-[ "${1:-}" != all ] || every_block
+attack "both headers: a bit" "${all:+refused: .*}" 'refused: .*' \
+	flip blocks 100 header 1 2
+[ -z "$all" ] || every_block
 finish

@@ -130,6 +130,8 @@ int sealed_space_init(struct sealed_space *space, u64 *account,
 		return error;
 	sealed_space_grow(space, &growth);
 	*account += growth.bytes;
+	/* No group is loaded yet, so judge the first by the whole disk. */
+	data->wants_runs = data->unloaded_free_blocks >= (s64)data->live_blocks;
 
 	space->groups[0].map[SEALED_MAP_LEVELS - 1].pointer = label->roots.map;
 	if (sealed_space_contains(space, SEALED_REGION_DATA, label->cursor)) {

@@ -77,9 +77,11 @@ for name; do
 	# shellcheck source=/dev/null
 	. "tests/vm/scenarios/$name.sh"
 done
-if kernel_has DEBUG_KMEMLEAK; then
-	mount -t debugfs debugfs /sys/kernel/debug
+if kernel_has PROVE_LOCKING; then
 	check "lockdep was on to the end" grep -q 'debug_locks: *1' /proc/lockdep_stats
+fi
+if kernel_has DEBUG_KMEMLEAK && [[ $(</proc/cmdline) != *kmemleak=off* ]]; then
+	mount -t debugfs debugfs /sys/kernel/debug
 	check "the module leaks no memory" no_leaks
 fi
 finish

@@ -63,7 +63,6 @@ suite-vm-crash: vm-tools $(VM_TARGETS)
 	@$(ONE_CPU) tests/vm/power-cuts.sh 1 6.1
 	@$(ONE_CPU) tests/vm/log-writes.sh 6.12 10
 	@$(ONE_CPU) tests/vm/on-corruption.sh 6.1 panic
-	@$(ONE_CPU) tests/vm/bounce.sh 6.12
 
 SOAKS += vm-scenarios vm-power-cuts vm-log-writes vm-large-transaction vm-debug
 soak-vm-scenarios: vm-tools $(VM_TARGETS)

@@ -18,6 +18,7 @@ MIB = 1 << 20
 BLOCK_BYTES = 4096
 DISK_BYTES = 1 << 40
 SPAN_BYTES = 900 << 30
+NATIVE_ROUNDS = 3
 LEAST_RATIO = 0.5
 MOST_MEMORY_MIB = 256
 BIN = Path("build/bin").resolve()
@@ -89,7 +90,8 @@ def measure(rounds: int) -> dict[str, Run]:
 
 
 def report(title: str, data_bytes: int, piece_bytes: int, rounds: int) -> None:
-    native = native_bytes_per_second()
+    # Its best too, or a slow second would flatter every command.
+    native = max(native_bytes_per_second() for _ in range(NATIVE_ROUNDS))
     plain_rate = data_bytes / write_plain(data_bytes, piece_bytes)
     print(f"\n{data_bytes // MIB} MiB {title}, on a 1 TiB volume")
     print(f"native AES-256-GCM on one core: {native / MIB:.0f} MiB/s")

@@ -17,11 +17,12 @@ Figures = dict[str, float]
 
 ENGINE_COUNTERS = ("commits", "anchor_advances", "checkpoints", "node_reads")
 ENGINE_MEDIANS = ("commit_latency_us.p50", "anchor_latency_us.p50")
+# Without randrepeat=0, fio 3.33 visits the same addresses whatever the seed.
 FIO_DEFAULTS = (
     "name=bench ioengine=libaio direct=1 thread end_fsync=1 group_reporting "
     "norandommap random_generator=tausworthe64 clocksource=clock_gettime "
     "disk_util=0 invalidate=0 eta=never percentile_list=50:99 lat_percentiles=1 "
-    "output-format=json"
+    "randrepeat=0 output-format=json"
 )
 REDIS_SETS_PER_SECOND = 1500
 

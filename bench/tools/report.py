@@ -1,7 +1,9 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
-"""Times sealedctl's bulk commands on a 1 TiB volume, beside native AES-GCM.
+"""Times sealedctl's bulk commands beside native AES-GCM, on images in memory.
 
-The images are sparse files in memory, so that the disk is not what is measured.
+A full volume is exported to /dev/null and cloned to memory that is allocated
+already, which leaves the commands' own cost. A volume of 1 TiB must be copied
+to new sparse files, so those rows also pay for the filesystem's allocation.
 """
 
 import argparse
@@ -16,8 +18,9 @@ from pathlib import Path
 
 MIB = 1 << 20
 BLOCK_BYTES = 4096
-DISK_BYTES = 1 << 40
-SPAN_BYTES = 900 << 30
+SPARSE_DISK_BYTES = 1 << 40
+SPARSE_SPAN_BYTES = 900 << 30
+METADATA_MIB = 64
 NATIVE_ROUNDS = 3
 LEAST_RATIO = 0.5
 MOST_MEMORY_MIB = 256
@@ -29,6 +32,13 @@ class Run:
     seconds: float
     cores: float
     memory_mib: float
+
+
+@dataclasses.dataclass(frozen=True)
+class Layout:
+    data_bytes: int
+    piece_bytes: int
+    dense: bool = False
 
 
 def native_bytes_per_second() -> float:
@@ -52,16 +62,22 @@ def sealedctl(*arguments: str) -> Run:
     return Run(seconds, busy / seconds, usage.ru_maxrss / 1024)
 
 
-def blank(name: str, size: int) -> None:
-    with open(name, "wb") as file:
-        file.truncate(size)
+def blank(name: str, layout: Layout) -> None:
+    """A dense disk has its memory already, as a real disk has its sectors."""
+    with open(os.open(name, os.O_WRONLY | os.O_CREAT), "wb") as file:
+        if layout.dense:
+            for _ in range((layout.data_bytes * 9 // 8) // MIB + METADATA_MIB):
+                file.write(bytes(MIB))
+        else:
+            file.truncate(SPARSE_DISK_BYTES)
 
 
-def write_plain(data_bytes: int, piece_bytes: int) -> float:
+def write_plain(layout: Layout) -> float:
     """Spreads the data evenly over the volume, and returns how long that took."""
-    piece = os.urandom(piece_bytes)
-    count = data_bytes // piece_bytes
-    stride = SPAN_BYTES // count // BLOCK_BYTES * BLOCK_BYTES
+    piece = os.urandom(layout.piece_bytes)
+    count = layout.data_bytes // layout.piece_bytes
+    span = layout.data_bytes if layout.dense else SPARSE_SPAN_BYTES
+    stride = span // count // BLOCK_BYTES * BLOCK_BYTES
     start = time.monotonic()
     with open("plain", "wb", buffering=0) as file:
         for index in range(count):
@@ -69,37 +85,41 @@ def write_plain(data_bytes: int, piece_bytes: int) -> float:
     return time.monotonic() - start
 
 
-def measure(rounds: int) -> dict[str, Run]:
+def measure(layout: Layout, rounds: int) -> dict[str, Run]:
     """The fastest round of each command, since noise only ever slows one."""
     runs: dict[str, list[Run]] = {"verify": [], "export": [], "clone": []}
     volume = ["--uuid", str(uuid.uuid4())]
-    blank("disk", DISK_BYTES)
-    sealedctl("format", "disk", "--anchor-pubkey", "anchor/anchor.pub", *volume)
+    new = ["--anchor-pubkey", "anchor/anchor.pub", "--spare", "5%"]
+    output = "-" if layout.dense else "plain"
+    blank("disk", layout)
+    sealedctl("format", "disk", *new, *volume)
     imported = sealedctl("import", "plain", "disk", *volume)
     os.unlink("plain")
     for _ in range(rounds):
         runs["verify"].append(sealedctl("verify", "disk", *volume))
-        runs["export"].append(sealedctl("export", "disk", "copy", *volume))
-        blank("copy", DISK_BYTES)
+        runs["export"].append(sealedctl("export", "disk", output, *volume))
+        Path("plain").unlink(missing_ok=True)
+        blank("copy", layout)
         runs["clone"].append(sealedctl("clone", "disk", "copy", *volume))
         os.unlink("copy")
+    os.unlink("disk")
     best = {
         name: min(tries, key=lambda run: run.seconds) for name, tries in runs.items()
     }
     return {"import": imported, **best}
 
 
-def report(title: str, data_bytes: int, piece_bytes: int, rounds: int) -> None:
+def report(title: str, layout: Layout, rounds: int) -> None:
     # Its best too, or a slow second would flatter every command.
     native = max(native_bytes_per_second() for _ in range(NATIVE_ROUNDS))
-    plain_rate = data_bytes / write_plain(data_bytes, piece_bytes)
-    print(f"\n{data_bytes // MIB} MiB {title}, on a 1 TiB volume")
+    plain_rate = layout.data_bytes / write_plain(layout)
+    print(f"\n{layout.data_bytes // MIB} MiB {title}")
     print(f"native AES-256-GCM on one core: {native / MIB:.0f} MiB/s")
-    print(f"writing the plain file on one core: {plain_rate / MIB:.0f} MiB/s")
+    print(f"writing a new plain file on one core: {plain_rate / MIB:.0f} MiB/s")
     print(f"{'command':8}{'MiB/s':>8}{'of native':>11}{'cores':>7}{'peak MiB':>10}")
-    for name, run in measure(rounds).items():
-        rate = data_bytes / run.seconds
-        is_judged = piece_bytes > BLOCK_BYTES and name != "import"
+    for name, run in measure(layout, rounds).items():
+        rate = layout.data_bytes / run.seconds
+        is_judged = layout.piece_bytes > BLOCK_BYTES and name != "import"
         slow = is_judged and rate < LEAST_RATIO * native
         large = run.memory_mib >= MOST_MEMORY_MIB
         print(
@@ -112,7 +132,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--mib", type=int, default=1024, help="how much data")
     parser.add_argument("--rounds", type=int, default=3)
-    parser.add_argument("--folder", default="/dev/shm", help="needs twice --mib")
+    parser.add_argument("--folder", default="/dev/shm", help="needs thrice --mib")
     options = parser.parse_args()
     daemon = [str(BIN / "sealed-anchord"), "--listen=unix:socket", "--state=anchor"]
     with tempfile.TemporaryDirectory(dir=options.folder) as folder:
@@ -123,8 +143,10 @@ def main() -> None:
                 while anchor.poll() is None and not Path("socket").exists():
                     time.sleep(0.01)
                 size = options.mib * MIB
-                report("in pieces of 4 MiB", size, 4 * MIB, options.rounds)
-                report("in single blocks", size // 8, BLOCK_BYTES, 1)
+                rounds = options.rounds
+                report("on a full volume", Layout(size, 4 * MIB, True), rounds)
+                report("in pieces of 4 MiB, on 1 TiB", Layout(size, 4 * MIB), rounds)
+                report("in single blocks, on 1 TiB", Layout(size // 8, BLOCK_BYTES), 1)
             finally:
                 anchor.terminate()
 

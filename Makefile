@@ -45,7 +45,7 @@ soak: packages
 # One after another: a benchmark needs the machine to itself.
 bench: packages
 	@$(MAKE) -j$(JOBS) programs $(BENCH_PROGRAMS)
-	@for name in $(BENCHES); do $(MAKE) bench-$$name || exit; done
+	@$(MAKE) -j1 --keep-going $(addprefix bench-,$(BENCHES))
 
 clean:
 	rm -rf $(BUILD)

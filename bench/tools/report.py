@@ -66,8 +66,8 @@ def blank(name: str, layout: Layout) -> None:
     """A dense disk has its memory already, as a real disk has its sectors."""
     with open(os.open(name, os.O_WRONLY | os.O_CREAT), "wb") as file:
         if layout.dense:
-            for _ in range((layout.data_bytes * 9 // 8) // MIB + METADATA_MIB):
-                file.write(bytes(MIB))
+            mib = layout.data_bytes * 9 // 8 // MIB + METADATA_MIB
+            file.writelines([bytes(MIB)] * mib)
         else:
             file.truncate(SPARSE_DISK_BYTES)
 

@@ -16,15 +16,20 @@ at_pause() {
 	touch "$VM_DIR/shared/resume-$1"
 }
 
-# last_difference IMAGE IMAGE: a block number. Data lies after all metadata.
-last_difference() {
-	cmp -l "$1" "$2" | awk 'END { print int(($1 - 1) / 4096) }'
+# differences IMAGE IMAGE: block numbers. Data lies after all metadata.
+differences() {
+	cmp -l "$1" "$2" | awk '{ print int(($1 - 1) / 4096) }' | uniq
 }
 
+# The host cannot tell which new block is the file's, so it replaces them all.
 put_old_block_back() {
-	dd if="$disk" of="$disk" bs=4k count=1 conv=notrunc status=none \
-		skip="$(last_difference "$VM_DIR/empty" "$VM_DIR/rich")" \
-		seek="$(last_difference "$VM_DIR/rich" "$disk")"
+	local old new
+
+	old=$(differences "$VM_DIR/empty" "$VM_DIR/rich" | tail -n 1)
+	for new in $(differences "$VM_DIR/rich" "$disk"); do
+		dd if="$disk" of="$disk" bs=4k count=1 conv=notrunc status=none \
+			skip="$old" seek="$new"
+	done
 }
 
 echo "# A sealed volume on an NVMe disk, in a guest with Linux $VM_KERNEL"

@@ -39,8 +39,8 @@ work() {
 
 keys_are_there() {
 	create_mapping
-	# Times stay in memory, so that a rewrite changes nothing but its block.
-	mount -o noatime,lazytime "$VAULT" /mnt
+	# ext4 stays quiet, so that a rewrite changes nothing but its block.
+	mount -o noatime,lazytime,noinit_itable,commit=600 "$VAULT" /mnt
 	start_redis
 	redis_has_keys "$1"
 	redis shutdown nosave

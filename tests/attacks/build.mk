@@ -4,9 +4,8 @@ ATTACK_PACKAGES := cryptsetup-bin bsdextrautils python3 python3-cryptography
 DEMO_PACKAGES += $(ATTACK_PACKAGES)
 TEST_PACKAGES += $(ATTACK_PACKAGES) jq
 
-# $(REPLAY) is defined later.
-ATTACK_PROGRAMS := vm-tools vm-6.12 $(BUILD)/bench/replay
-TEST_PROGRAMS += $(BUILD)/bench/replay
+ATTACK_PROGRAMS := vm-tools vm-6.12 $(REPLAY)
+TEST_PROGRAMS += $(REPLAY)
 
 SUITES += attacks-redis attacks-disk
 SOAKS += attacks-tamper attacks-states attacks-bounce

@@ -96,8 +96,7 @@ rewind_anchor() {
 
 # changed_blocks VOLUME MOMENT MOMENT
 changed_blocks() {
-	cmp -l "$VM_DIR/$1.$2/image" "$VM_DIR/$1.$3/image" |
-		awk '{ block = int(($1 - 1) / 4096) } !seen[block]++ { print block }'
+	vm_changed_blocks "$VM_DIR/$1.$2/image" "$VM_DIR/$1.$3/image"
 }
 
 # layout VOLUME MOMENT PART: its blocks that are in use, one to a line.
@@ -107,11 +106,6 @@ layout() {
 	[ -e "$file" ] || "$REPO/tests/attacks/layout.py" "$VM_DIR/$1.$2/image" \
 		"$VM_DIR/shared/volume.key" >"$file"
 	sed -n "s/^$3 //p" "$file"
-}
-
-# copy_block FILE BLOCK FILE BLOCK
-copy_block() {
-	dd if="$1" skip="$2" of="$3" seek="$4" bs=4k count=1 conv=notrunc status=none
 }
 
 # verdict TITLE OUTCOME PATTERN: one line of TAP.

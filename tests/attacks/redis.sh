@@ -50,7 +50,7 @@ replay_blocks() {
 
 	while read -r block tag; do
 		rewind "$1" spent
-		copy_block "$old" "$block" "$VM_DIR/$1" "$block"
+		vm_copy_block "$old" "$block" "$VM_DIR/$1" "$block"
 		[ -z "$tag" ] || dd if="$old" skip="$tag" of="$VM_DIR/$1" seek="$tag" \
 			bs=1 count=28 conv=notrunc status=none
 		balance "$1"

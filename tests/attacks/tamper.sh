@@ -81,8 +81,8 @@ swap() {
 
 	one=$(pick "$1" "$2" "$3") other=$(pick "$1" "$4" "$5")
 	rewind "$1" filled
-	copy_block "$image" "$one" "$VM_DIR/$1" "$other"
-	copy_block "$image" "$other" "$VM_DIR/$1" "$one"
+	vm_copy_block "$image" "$one" "$VM_DIR/$1" "$other"
+	vm_copy_block "$image" "$other" "$VM_DIR/$1" "$one"
 	examine "$1"
 }
 

@@ -92,6 +92,16 @@ vm_sealedctl() {
 		--anchor "unix:$VM_ANCHOR_SOCKET"
 }
 
+# vm_changed_blocks IMAGE IMAGE: their numbers, in rising order.
+vm_changed_blocks() {
+	cmp -l "$1" "$2" | awk '{ print int(($1 - 1) / 4096) }' | uniq
+}
+
+# vm_copy_block IMAGE BLOCK IMAGE BLOCK
+vm_copy_block() {
+	dd if="$1" skip="$2" of="$3" seek="$4" bs=4k count=1 conv=notrunc status=none
+}
+
 vm_end() {
 	[ -n "$1" ] || return 0
 	kill "$1" 2>/dev/null || :

@@ -16,19 +16,14 @@ at_pause() {
 	touch "$VM_DIR/shared/resume-$1"
 }
 
-# differences IMAGE IMAGE: block numbers. Data lies after all metadata.
-differences() {
-	cmp -l "$1" "$2" | awk '{ print int(($1 - 1) / 4096) }' | uniq
-}
-
 # The host cannot tell which new block is the file's, so it replaces them all.
 put_old_block_back() {
 	local old new
 
-	old=$(differences "$VM_DIR/empty" "$VM_DIR/rich" | tail -n 1)
-	for new in $(differences "$VM_DIR/rich" "$disk"); do
-		dd if="$disk" of="$disk" bs=4k count=1 conv=notrunc status=none \
-			skip="$old" seek="$new"
+	# Data lies after all metadata.
+	old=$(vm_changed_blocks "$VM_DIR/empty" "$VM_DIR/rich" | tail -n 1)
+	for new in $(vm_changed_blocks "$VM_DIR/rich" "$disk"); do
+		vm_copy_block "$disk" "$old" "$disk" "$new"
 	done
 }
 

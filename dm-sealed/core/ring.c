@@ -225,13 +225,11 @@ int sealed_ring_look_ahead(struct sealed_ring *ring,
 	*recovery = SEALED_RECOVERY_CLEAN;
 	/* This ends at the latest where the ring wraps to the label's slot. */
 	for (;; count = min_t(u32, count * 2, ring->window_blocks)) {
-		int error = 0;
-
 		search_window(ring, position, count);
-		for (u32 i = 0; i < count && !error; i++, position++) {
+		for (u32 i = 0; i < count; i++, position++) {
 			struct sealed_journal_block *block = ring->window[i];
+			int error = open_block(ring, block, position);
 
-			error = open_block(ring, block, position);
 			if (error)
 				return error == -SEALED_ERR_CORRUPT ? 0 : error;
 			if (!sealed_pointer_is_hole(&block->previous) &&
@@ -240,9 +238,9 @@ int sealed_ring_look_ahead(struct sealed_ring *ring,
 			pointer = block->self;
 			error = judge_follower(block, label->info.id.sequence,
 					       epoch, recovery);
+			if (error)
+				return error;
 		}
-		if (error)
-			return error;
 	}
 }
 

@@ -304,9 +304,12 @@ static void change_group(struct sealed_space *space, enum sealed_region region)
 	u32 size = pool->span.end - pool->span.first;
 	u32 free;
 
-	pool->group = emptiest_group(space, region, pool->group, &free);
-	pool->wants_runs = region == SEALED_REGION_DATA && free >= size / 2 &&
+	pool->wants_runs = region == SEALED_REGION_DATA &&
 			   pool->taken > size / 64;
+	if (pool->wants_runs) {
+		pool->group = emptiest_group(space, region, pool->group, &free);
+		pool->wants_runs = free >= size / 2;
+	}
 	if (!pool->wants_runs)
 		pool->group =
 			emptiest_group(space, region, SEALED_NO_GROUP, &free);

@@ -195,7 +195,7 @@ vm_qemu() {
 	return $status
 }
 
-# With several CPUs, QEMU 7.2 itself now and then crashes while Linux probes PCI.
+# With several CPUs, QEMU 7.2 itself now and then crashes while Linux boots.
 # Nothing of the test has run by then, so it is started again.
 vm_boot() {
 	local vm_job='' vm_relay='' segfault=139 status

@@ -132,7 +132,7 @@ static int open_input(const struct job *job, struct input *input)
 }
 
 /* What people keep images in. blkid knows none of these. */
-static const char *find_container(const u8 *head)
+static const char *find_container(int fd)
 {
 	static const char *const kinds[][2] = {
 		{ "QFI\xfb", "qcow2" },		{ "KDMV", "VMDK" },
@@ -140,7 +140,10 @@ static const char *find_container(const u8 *head)
 		{ "\x1f\x8b\x08", "gzip" },	{ "\3757zXZ", "xz" },
 		{ "\x28\xb5\x2f\xfd", "zstd" },
 	};
+	u8 head[8] = { 0 };
 
+	if (sealed_read_fully(fd, head, sizeof(head), 0) <= 0)
+		return NULL;
 	for (size_t i = 0; i < ARRAY_SIZE(kinds); i++)
 		if (!memcmp(head, kinds[i][0], strlen(kinds[i][0])))
 			return kinds[i][1];
@@ -153,7 +156,7 @@ static int check_contents(const struct job *job, struct input *input)
 	int fd = input->is_seekable ? input->fd : input->head;
 	struct sealed_header_copies copies;
 	struct sealed_signature found;
-	u8 head[8] = { 0 };
+	const char *container;
 
 	if (!error && !lseek(fd, 0, SEEK_END))
 		return fail(EXIT_USAGE, "%s is empty", job->file);
@@ -170,12 +173,12 @@ static int check_contents(const struct job *job, struct input *input)
 			EXIT_USAGE,
 			"%s is a sealed volume, not a plain image; use clone, or --force to import its ciphertext",
 			job->file);
-	if (sealed_read_fully(fd, head, sizeof(head), 0) > 0 &&
-	    find_container(head))
+	container = find_container(fd);
+	if (container)
 		return fail(
 			EXIT_USAGE,
 			"%s is in %s format, not a plain image; unpack it or use qemu-img convert -O raw, or use --force to import it as it is",
-			job->file, find_container(head));
+			job->file, container);
 	if (!strcmp(found.type, "crypto_LUKS"))
 		return fail(
 			EXIT_USAGE,

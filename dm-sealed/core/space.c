@@ -1,6 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "space.h"
 
+/*
+ * Groups share allocations, which are then so large that in userspace the pages
+ * of a group cost no memory, and no time, until it is loaded.
+ */
+#define GROUPS_PER_ALLOCATION 64
+
 static u32 words_per_group(const struct sealed_space *space)
 {
 	return 1U << (space->geometry->group_shift - 6);
@@ -36,22 +42,28 @@ static void add_free(struct sealed_space *space, struct sealed_group *group,
 	space->pools[region].free_blocks += count;
 }
 
+static void free_groups(struct sealed_group *groups, u32 count)
+{
+	for (u32 i = 0; i < count; i++)
+		if (groups[i].owns_planes)
+			sealed_free(groups[i].planes);
+	sealed_free(groups);
+}
+
 void sealed_space_cancel_growth(struct sealed_growth *growth)
 {
-	for (u32 i = growth->first_new; i < growth->group_count; i++)
-		sealed_free(growth->groups[i].planes);
-	sealed_free(growth->groups);
+	free_groups(growth->groups, growth->group_count);
 }
 
 int sealed_space_prepare_growth(const struct sealed_space *space,
 				u64 disk_blocks, struct sealed_growth *growth)
 {
-	size_t bytes = words_per_group(space) * sizeof(struct sealed_planes);
+	size_t words = words_per_group(space);
+	size_t bytes = words * sizeof(struct sealed_planes);
 	u32 count = sealed_group_count(space->geometry, disk_blocks);
 
 	*growth = (struct sealed_growth){
 		.groups = sealed_alloc(count * sizeof(*growth->groups)),
-		.first_new = space->group_count,
 		.group_count = count,
 		.disk_blocks = disk_blocks,
 		.bytes = (count - space->group_count) *
@@ -59,12 +71,17 @@ int sealed_space_prepare_growth(const struct sealed_space *space,
 	};
 	if (!growth->groups)
 		return -ENOMEM;
-	for (u32 i = growth->first_new; i < count; i++) {
-		growth->groups[i].planes = sealed_alloc(bytes);
-		if (!growth->groups[i].planes) {
+	for (u32 i = space->group_count; i < count;) {
+		u32 sharers = min_t(u32, count - i, GROUPS_PER_ALLOCATION);
+		struct sealed_planes *planes = sealed_alloc(sharers * bytes);
+
+		if (!planes) {
 			sealed_space_cancel_growth(growth);
 			return -ENOMEM;
 		}
+		growth->groups[i].owns_planes = true;
+		for (; sharers--; planes += words)
+			growth->groups[i++].planes = planes;
 	}
 	return 0;
 }
@@ -143,9 +160,7 @@ int sealed_space_init(struct sealed_space *space, u64 *account,
 
 void sealed_space_exit(struct sealed_space *space)
 {
-	for (u32 i = 0; i < space->group_count; i++)
-		sealed_free(space->groups[i].planes);
-	sealed_free(space->groups);
+	free_groups(space->groups, space->group_count);
 }
 
 bool sealed_space_contains(const struct sealed_space *space,

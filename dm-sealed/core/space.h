@@ -45,6 +45,7 @@ struct sealed_group {
 	u32 free[SEALED_REGIONS]; /* 0 until loaded */
 	u32 next_pinned; /* in space->pinned_groups */
 	bool has_pins;
+	bool owns_planes; /* and those of the next few groups */
 	/* What to discard from the disk, once which sequence is anchored. */
 	struct sealed_span trim;
 	u64 trim_sequence;
@@ -77,7 +78,7 @@ struct sealed_space {
 /* Memory for more groups, which is found without the mutex. */
 struct sealed_growth {
 	struct sealed_group *groups;
-	u32 first_new, group_count;
+	u32 group_count;
 	u64 disk_blocks;
 	u64 bytes;
 };

@@ -34,9 +34,12 @@ static u64 reserve(struct sealed_volume *volume, u32 count)
 	return first;
 }
 
-/* Needs no lock. R3: the tag is over our copy, whatever the caller does. */
+/*
+ * Needs no lock. R3: unless the caller vouches for its data by passing it as
+ * @stable, the tag is over our copy, whatever the caller does.
+ */
 static int encrypt(struct sealed_volume *volume, struct sealed_request *request,
-		   u64 first)
+		   const u8 *stable, u64 first)
 {
 	const struct sealed_staging *staging = &volume->staging;
 	int error = 0;
@@ -45,13 +48,17 @@ static int encrypt(struct sealed_volume *volume, struct sealed_request *request,
 		struct sealed_identity identity = { SEALED_KIND_DATA, 0,
 						    request->block + i };
 		void *buffer = sealed_staging_buffer(staging, first + i);
+		const void *plain = buffer;
 
-		request->copy(request, i, buffer);
+		if (stable)
+			plain = stable + (size_t)i * SEALED_BLOCK_BYTES;
+		else
+			request->copy(request, i, buffer);
 		sealed_queue_prefetch(&volume->queue, identity.index);
 		error = sealed_seal(
 			&volume->keys, identity,
 			&sealed_staging_slot(staging, first + i)->pointer,
-			buffer, buffer);
+			plain, buffer);
 	}
 	return error;
 }
@@ -103,13 +110,13 @@ static void accept_write(struct sealed_volume *volume,
 }
 
 static int write_admitted(struct sealed_volume *volume,
-			  struct sealed_request *request)
+			  struct sealed_request *request, const u8 *stable)
 {
 	u64 first = reserve(volume, request->count);
 	int error;
 
 	sealed_unlock(volume);
-	error = encrypt(volume, request, first);
+	error = encrypt(volume, request, stable, first);
 	sealed_lock(volume);
 
 	volume->admission.writers--;
@@ -126,8 +133,8 @@ static int write_admitted(struct sealed_volume *volume,
 	return 0;
 }
 
-int sealed_volume_write(struct sealed_volume *volume,
-			struct sealed_request *request)
+static int write_request(struct sealed_volume *volume,
+			 struct sealed_request *request, const u8 *stable)
 {
 	int error;
 
@@ -138,9 +145,23 @@ int sealed_volume_write(struct sealed_volume *volume,
 	error = check_request(volume, request->block, request->count);
 	if (!error && request->count)
 		error = sealed_admit(volume, request->count) ?:
-				write_admitted(volume, request);
+				write_admitted(volume, request, stable);
 	sealed_unlock(volume);
 	return error;
+}
+
+int sealed_volume_write(struct sealed_volume *volume,
+			struct sealed_request *request)
+{
+	return write_request(volume, request, NULL);
+}
+
+int sealed_volume_write_stable(struct sealed_volume *volume, u64 block,
+			       u64 count, const void *data)
+{
+	struct sealed_request request = { .block = block, .count = count };
+
+	return write_request(volume, &request, data);
 }
 
 int sealed_volume_discard(struct sealed_volume *volume, u64 block, u64 count)

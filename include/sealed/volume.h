@@ -153,6 +153,9 @@ void sealed_volume_read(struct sealed_volume *volume,
 int sealed_volume_write(struct sealed_volume *volume,
 			struct sealed_request *request);
 int sealed_volume_discard(struct sealed_volume *volume, u64 block, u64 count);
+/* A write that saves a copy, for @data that cannot change during the call. */
+int sealed_volume_write_stable(struct sealed_volume *volume, u64 block,
+			       u64 count, const void *data);
 /* Only takes the mutex, which nobody holds across I/O. Uses @done alone. */
 void sealed_volume_flush(struct sealed_volume *volume,
 			 struct sealed_request *request);

@@ -3,6 +3,8 @@
 
 #include <stdlib.h>
 
+#define STABLE_BLOCKS 4
+
 struct call {
 	struct sealed_request request;
 	u32 version, *versions;
@@ -123,6 +125,18 @@ static int end_change(struct sim_mount *mount, struct model_change *change,
 	return error == -ENOSPC ? error : judge(mount, "change", error);
 }
 
+static int write_stable(struct sim_mount *mount, struct call *call)
+{
+	struct sealed_request *request = &call->request;
+	/* Not on the heap: a power cut may end this fibre inside the call. */
+	u8 data[STABLE_BLOCKS][SEALED_BLOCK_BYTES];
+
+	for (u32 i = 0; i < request->count; i++)
+		model_fill(data[i], request->block + i, call->version);
+	return sealed_volume_write_stable(sim_enter(mount), request->block,
+					  request->count, data);
+}
+
 int sim_write(struct sim_mount *mount, u64 block, u64 count)
 {
 	struct model *model = &mount->host->model;
@@ -134,6 +148,8 @@ int sim_write(struct sim_mount *mount, u64 block, u64 count)
 
 	sim_trace("write %llu+%llu, version %u", block, count, call.version);
 	change = model_begin_change(model, block, count, call.version);
+	if (count <= STABLE_BLOCKS && call.version % 4 == 0)
+		return end_change(mount, change, write_stable(mount, &call));
 	return end_change(mount, change,
 			  sealed_volume_write(sim_enter(mount), &call.request));
 }

@@ -129,6 +129,28 @@
 	is_plain out
 }
 
+@test "G2: among many batches and behind a slow reader, --salvage lists just what it leaves out, in order" {
+	blank disk 128M
+	head -c 48M /dev/urandom >plain
+	format
+	sealedctl import plain disk "${VOLUME[@]}"
+	# Data lies after all else.
+	end=$(python3 -c 'print(len(open("disk", "rb").read().rstrip(b"\0")) // 4096)')
+	for i in $(seq 20); do
+		flip disk $(((end - i * 601) * 4096))
+	done
+	refuses 7 corrupt verify disk "${VOLUME[@]}" --json
+	jq -e '.checked_bytes == 48 * 1048576 and .bad_bytes == 20 * 4096' out
+	jq '.bad_ranges[].offset_bytes / 4096' out >listed
+	sort -cnu listed
+	while read -r block; do
+		dd if=/dev/zero of=plain bs=4096 seek="$block" count=1 conv=notrunc status=none
+	done <listed
+	sealedctl export disk - "${VOLUME[@]}" --salvage 2>err | { sleep 1 && cat; } >piped
+	is_plain piped
+	sed -n 's/^bad_range: \(.*\)+4096$/\1/p' err | jq '. / 4096' | cmp - listed
+}
+
 @test "R22: a clone has a new id and key, and its source's epoch stays" {
 	fill
 	blank target

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /*
  * Moves a whole volume's data out or in on every core, in time that follows
- * the data and in a few MiB of memory. Nothing here commits or prints.
+ * the data and in a fixed amount of memory. Nothing here commits or prints.
  */
 #ifndef SEALED_COPY_H
 #define SEALED_COPY_H

@@ -6,6 +6,7 @@
 #include "disk.h"
 
 #include <fcntl.h>
+#include <pthread.h>
 #include <stdlib.h>
 #include <sys/file.h>
 #include <sys/stat.h>
@@ -14,10 +15,12 @@
 
 struct sealed_disk {
 	int fd;
+	bool is_device;
+	pthread_mutex_t write_lock;
 };
 
 struct sealed_io {
-	int fd;
+	struct sealed_disk *disk;
 	int error;
 };
 
@@ -56,7 +59,8 @@ static int open_disk(const char *path, int flags, int lock,
 		close(fd);
 		return error;
 	}
-	(*disk)->fd = fd;
+	**disk = (struct sealed_disk){ fd, is_device,
+				       PTHREAD_MUTEX_INITIALIZER };
 	return 0;
 }
 
@@ -106,7 +110,7 @@ struct sealed_io *sealed_io_create(struct sealed_disk *disk)
 	struct sealed_io *io = malloc(sizeof(*io));
 
 	if (io)
-		*io = (struct sealed_io){ .fd = disk->fd };
+		*io = (struct sealed_io){ .disk = disk };
 	return io;
 }
 
@@ -124,7 +128,7 @@ static void transfer(struct sealed_io *io,
 	for (u32 i = 0; i < count; i++)
 		vectors[i] = (struct iovec){ blocks[i], SEALED_BLOCK_BYTES };
 	/* On a disk, a short transfer means its end, an error or no space. */
-	if (call(io->fd, vectors, count, address << SEALED_BLOCK_SHIFT) !=
+	if (call(io->disk->fd, vectors, count, address << SEALED_BLOCK_SHIFT) !=
 	    (ssize_t)count * SEALED_BLOCK_BYTES)
 		io->error = -EIO;
 }
@@ -138,7 +142,14 @@ void sealed_io_read(struct sealed_io *io, u64 address, void *const *blocks,
 void sealed_io_write(struct sealed_io *io, u64 address, void *const *blocks,
 		     u32 count)
 {
+	struct sealed_disk *disk = io->disk;
+
+	/* A file takes one write at a time, and the kernel spins for its turn. */
+	if (!disk->is_device)
+		pthread_mutex_lock(&disk->write_lock);
 	transfer(io, pwritev, address, blocks, count);
+	if (!disk->is_device)
+		pthread_mutex_unlock(&disk->write_lock);
 }
 
 int sealed_io_wait(struct sealed_io *io)

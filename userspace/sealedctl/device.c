@@ -11,9 +11,10 @@
 /* sealedctl goes through a volume once and in order, so caches gain nothing. */
 static const struct sealed_limits one_pass_limits = {
 	.cache_blocks = 256,
-	.queue_entries = 8192,
-	.staging_blocks = 1024,
-	.readers = 32,
+	.queue_entries = 32768,
+	/* Enough to go on for the time slice that a preempted writer misses. */
+	.staging_blocks = 4096,
+	.readers = 64,
 };
 
 int device_load(struct device *device, enum access access)

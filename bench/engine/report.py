@@ -6,32 +6,27 @@ import json
 import statistics
 import subprocess
 import tempfile
-import time
+from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
+
+from tests.anchor import servers
 
 Run = dict[str, Any]
 
 BUILD = Path("build")
+BENCH = BUILD / "bench/engine-bench"
 RATIO_TARGETS = {131072: 0.8, 4096: 0.6}
 SCALING_TARGET = 1.7
 OVERHEAD_TARGET_US = 0.5
 
 
 def measure(repeats: int) -> list[Run]:
-    with tempfile.TemporaryDirectory() as folder:
-        socket = Path(folder, "socket")
-        address = f"unix:{socket}"
-        daemon = [BUILD / "bin/sealed-anchord", "--listen", address, "--state", folder]
-        command = [str(word) for word in daemon]
-        with subprocess.Popen(command, stderr=subprocess.DEVNULL) as anchor:
-            try:
-                while not socket.exists() and anchor.poll() is None:
-                    time.sleep(0.05)
-                bench = [BUILD / "bench/engine-bench", address, f"{folder}/anchor.pub"]
-                output = subprocess.check_output([*map(str, bench), str(repeats)])
-            finally:
-                anchor.terminate()
+    with tempfile.TemporaryDirectory() as folder, ExitStack() as stack:
+        anchor = servers.Anchord(stack, Path(folder, "anchor"))
+        anchor.start()
+        words = [BENCH, anchor.address, anchor.state / "anchor.pub", repeats]
+        output = subprocess.check_output(list(map(str, words)))
     return [json.loads(line) for line in output.splitlines()]
 
 

@@ -1,30 +1,33 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
 """Times sealedctl's bulk commands beside native AES-GCM, on images in memory.
 
-A full volume is exported to /dev/null and cloned to memory that is allocated
-already, which leaves the commands' own cost. A volume of 1 TiB must be copied
-to new sparse files, so those rows also pay for the filesystem's allocation.
+A real disk has its sectors already, but tmpfs must allocate the pages of a new
+file, under one lock. So the rows that write a new file are shown apart.
 """
 
 import argparse
 import dataclasses
 import os
+import statistics
 import subprocess
 import sys
 import tempfile
 import time
 import uuid
+from contextlib import ExitStack
 from pathlib import Path
+
+from tests.anchor import servers
 
 MIB = 1 << 20
 BLOCK_BYTES = 4096
 SPARSE_DISK_BYTES = 1 << 40
 SPARSE_SPAN_BYTES = 900 << 30
 METADATA_MIB = 64
-NATIVE_ROUNDS = 3
 LEAST_RATIO = 0.5
 MOST_MEMORY_MIB = 256
-BIN = Path("build/bin").resolve()
+SEALEDCTL = Path("build/bin/sealedctl").resolve()
+ANCHOR = "unix:anchor/socket"
 
 
 @dataclasses.dataclass(frozen=True)
@@ -32,6 +35,7 @@ class Run:
     seconds: float
     cores: float
     memory_mib: float
+    native_rate: float
 
 
 @dataclasses.dataclass(frozen=True)
@@ -50,8 +54,10 @@ def native_bytes_per_second() -> float:
 
 
 def sealedctl(*arguments: str) -> Run:
+    """The machine's speed drifts, so each run has a measure of its own."""
+    native = native_bytes_per_second()
     start = time.monotonic()
-    command = [str(BIN / "sealedctl"), "-q", "-d", "key", "--anchor", "unix:socket"]
+    command = [str(SEALEDCTL), "-q", "-d", "key", "--anchor", ANCHOR]
     child = subprocess.Popen([*command, *arguments], stdout=subprocess.DEVNULL)
     _, status, usage = os.wait4(child.pid, 0)
     seconds = time.monotonic() - start
@@ -59,17 +65,13 @@ def sealedctl(*arguments: str) -> Run:
     if child.returncode:
         sys.exit(f"sealedctl {arguments[0]} failed")
     busy = usage.ru_utime + usage.ru_stime
-    return Run(seconds, busy / seconds, usage.ru_maxrss / 1024)
+    return Run(seconds, busy / seconds, usage.ru_maxrss / 1024, native)
 
 
 def blank(name: str, layout: Layout) -> None:
-    """A dense disk has its memory already, as a real disk has its sectors."""
-    with open(os.open(name, os.O_WRONLY | os.O_CREAT), "wb") as file:
-        if layout.dense:
-            mib = layout.data_bytes * 9 // 8 // MIB + METADATA_MIB
-            file.writelines([bytes(MIB)] * mib)
-        else:
-            file.truncate(SPARSE_DISK_BYTES)
+    snug = layout.data_bytes * 9 // 8 + METADATA_MIB * MIB
+    with open(name, "wb") as file:
+        file.truncate(snug if layout.dense else SPARSE_DISK_BYTES)
 
 
 def write_plain(layout: Layout) -> float:
@@ -85,70 +87,68 @@ def write_plain(layout: Layout) -> float:
     return time.monotonic() - start
 
 
-def measure(layout: Layout, rounds: int) -> dict[str, Run]:
-    """The fastest round of each command, since noise only ever slows one."""
-    runs: dict[str, list[Run]] = {"verify": [], "export": [], "clone": []}
+def measure(layout: Layout, rounds: int) -> dict[str, list[Run]]:
+    runs: dict[str, list[Run]] = {}
     volume = ["--uuid", str(uuid.uuid4())]
-    new = ["--anchor-pubkey", "anchor/anchor.pub", "--spare", "5%"]
-    output = "-" if layout.dense else "plain"
+    new = ["--anchor-pubkey", "anchor/state/anchor.pub", "--spare", "5%"]
+
+    def run(name: str, *arguments: str) -> None:
+        runs.setdefault(name, []).append(sealedctl(*arguments, *volume))
+
     blank("disk", layout)
     sealedctl("format", "disk", *new, *volume)
-    imported = sealedctl("import", "plain", "disk", *volume)
+    run("import, new file", "import", "plain", "disk")
     os.unlink("plain")
     for _ in range(rounds):
-        runs["verify"].append(sealedctl("verify", "disk", *volume))
-        runs["export"].append(sealedctl("export", "disk", output, *volume))
-        Path("plain").unlink(missing_ok=True)
+        run("verify", "verify", "disk")
+        # A stream has no holes.
+        if layout.dense:
+            run("export", "export", "disk", "-")
+        run("export, new file", "export", "disk", "plain")
+        os.unlink("plain")
         blank("copy", layout)
-        runs["clone"].append(sealedctl("clone", "disk", "copy", *volume))
+        run("clone, new file", "clone", "disk", "copy")
+        run("clone", "clone", "disk", "copy", "--force")
         os.unlink("copy")
     os.unlink("disk")
-    best = {
-        name: min(tries, key=lambda run: run.seconds) for name, tries in runs.items()
-    }
-    return {"import": imported, **best}
+    return dict(sorted(runs.items()))
 
 
 def report(title: str, layout: Layout, rounds: int) -> None:
-    # Its best too, or a slow second would flatter every command.
-    native = max(native_bytes_per_second() for _ in range(NATIVE_ROUNDS))
     plain_rate = layout.data_bytes / write_plain(layout)
     print(f"\n{layout.data_bytes // MIB} MiB {title}")
-    print(f"native AES-256-GCM on one core: {native / MIB:.0f} MiB/s")
     print(f"writing a new plain file on one core: {plain_rate / MIB:.0f} MiB/s")
-    print(f"{'command':8}{'MiB/s':>8}{'of native':>11}{'cores':>7}{'peak MiB':>10}")
-    for name, run in measure(layout, rounds).items():
-        rate = layout.data_bytes / run.seconds
-        is_judged = layout.piece_bytes > BLOCK_BYTES and name != "import"
-        slow = is_judged and rate < LEAST_RATIO * native
-        large = run.memory_mib >= MOST_MEMORY_MIB
+    print(f"{'command':18}{'MiB/s':>6}{'native':>8}{'ratio':>21}{'cores':>7}{'MiB':>5}")
+    for name, runs in measure(layout, rounds).items():
+        rates = [layout.data_bytes / run.seconds for run in runs]
+        natives = [run.native_rate for run in runs]
+        ratios = [rate / native for rate, native in zip(rates, natives, strict=True)]
+        ratio = statistics.median(ratios)
+        memory = max(run.memory_mib for run in runs)
         print(
-            f"{name:8}{rate / MIB:8.0f}{rate / native:11.2f}{run.cores:7.1f}"
-            f"{run.memory_mib:10.0f}{'  misses its target' if slow or large else ''}"
+            f"{name:18}{statistics.median(rates) / MIB:6.0f}"
+            f"{statistics.median(natives) / MIB:8.0f}"
+            f"{ratio:6.2f} ({min(ratios):.2f} to {max(ratios):.2f})"
+            f"{statistics.median(run.cores for run in runs):7.1f}{memory:5.0f}"
+            f"{'  under half' if ratio < LEAST_RATIO else ''}"
+            f"{'  too much memory' if memory >= MOST_MEMORY_MIB else ''}"
         )
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--mib", type=int, default=1024, help="how much data")
-    parser.add_argument("--rounds", type=int, default=3)
+    parser.add_argument("--rounds", type=int, default=5)
     parser.add_argument("--folder", default="/dev/shm", help="needs thrice --mib")
     options = parser.parse_args()
-    daemon = [str(BIN / "sealed-anchord"), "--listen=unix:socket", "--state=anchor"]
-    with tempfile.TemporaryDirectory(dir=options.folder) as folder:
+    size, rounds = options.mib * MIB, options.rounds
+    with tempfile.TemporaryDirectory(dir=options.folder) as folder, ExitStack() as stack:
         os.chdir(folder)
         Path("key").write_bytes(os.urandom(32))
-        with subprocess.Popen(daemon, stderr=subprocess.DEVNULL) as anchor:
-            try:
-                while anchor.poll() is None and not Path("socket").exists():
-                    time.sleep(0.01)
-                size = options.mib * MIB
-                rounds = options.rounds
-                report("on a full volume", Layout(size, 4 * MIB, True), rounds)
-                report("in pieces of 4 MiB, on 1 TiB", Layout(size, 4 * MIB), rounds)
-                report("in single blocks, on 1 TiB", Layout(size // 8, BLOCK_BYTES), 1)
-            finally:
-                anchor.terminate()
+        servers.Anchord(stack, Path(folder, "anchor")).start()
+        report("on a full volume", Layout(size, 4 * MIB, True), rounds)
+        report("in pieces of 4 MiB, on 1 TiB", Layout(size, 4 * MIB), rounds)
+        report("in single blocks, on 1 TiB", Layout(size // 8, BLOCK_BYTES), 1)
 
 
 if __name__ == "__main__":

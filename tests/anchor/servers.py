@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
 """sealed-anchord and its stores as child processes, on loopback and Unix sockets.
 
-The benchmark uses these too.
+The benchmarks use these too.
 """
 
 import json

@@ -142,7 +142,10 @@ def main() -> None:
     parser.add_argument("--folder", default="/dev/shm", help="needs thrice --mib")
     options = parser.parse_args()
     size, rounds = options.mib * MIB, options.rounds
-    with tempfile.TemporaryDirectory(dir=options.folder) as folder, ExitStack() as stack:
+    with (
+        tempfile.TemporaryDirectory(dir=options.folder) as folder,
+        ExitStack() as stack,
+    ):
         os.chdir(folder)
         Path("key").write_bytes(os.urandom(32))
         servers.Anchord(stack, Path(folder, "anchor")).start()

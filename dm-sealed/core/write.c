@@ -50,10 +50,10 @@ static int encrypt(struct sealed_volume *volume, struct sealed_request *request,
 		void *buffer = sealed_staging_buffer(staging, first + i);
 		const void *plain = buffer;
 
-		if (stable)
-			plain = stable + (size_t)i * SEALED_BLOCK_BYTES;
-		else
+		if (request->copy)
 			request->copy(request, i, buffer);
+		else
+			plain = stable + (size_t)i * SEALED_BLOCK_BYTES;
 		sealed_queue_prefetch(&volume->queue, identity.index);
 		error = sealed_seal(
 			&volume->keys, identity,

@@ -8,6 +8,10 @@
 
 #include <linux/pagemap.h>
 
+#ifndef CONFIG_MMU_NOTIFIER
+#error "eSGX needs CONFIG_MMU_NOTIFIER; make module MODULE_DIRS=dm-sealed leaves it out"
+#endif
+
 static struct esgx_space *to_space(struct mmu_notifier *notifier)
 {
 	return container_of(notifier, struct esgx_space, notifier);

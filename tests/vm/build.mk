@@ -31,6 +31,8 @@ $(KERNELS_DIR)/debug/release: tests/vm/debug-kernel.config
 
 VM_TARGETS := $(addprefix vm-,$(KERNEL_SERIES))
 .PHONY: $(VM_TARGETS) vm-debug
+# That kernel is too small for the eSGX driver.
+vm-debug: export MODULE_DIRS := dm-sealed
 $(VM_TARGETS) vm-debug: vm-%: $(BUILD)/vm/initrd-% $(BUILD)/tests/vm-relay
 	@$(MAKE) module KDIR=$(abspath $(KERNELS_DIR))/$*/build \
 		KBUILD_FLAGS='KCFLAGS="-Werror -g0"'

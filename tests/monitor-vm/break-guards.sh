@@ -70,7 +70,8 @@ guard "the fw_cfg intercepts" fw-cfg svm/ports.c 's/guard\(FW_CFG_PORT . i\)//'
 guard "freezing the chipset" chipset svm/main.c '/svm_chipset_init/d'
 guard "filtering IPIs" ipis svm/apic.c \
 	's/if \(is_harmless\(value\)/& || (value \& ICR_OTHERS) == ICR_OTHERS/'
-# Every NMI is repeated, as some are on a busy host.
+# Every NMI is repeated, as some are on a busy host. The race needs a core for
+# each CPU.
 guard "dropping repeated NMIs" nmis svm/cpu.c \
 	's/svm_drop_nmi\(\)//; s/(define KICK_PATIENCE_US) .*/\1 0/'
 guard "filtering breakpoints" breakpoints svm/guest.c 's/address = 0;/;/'

@@ -94,3 +94,8 @@ void child_prepare(struct child *child, char **argv, int output)
 		.output = output,
 	};
 }
+
+int child_result(const struct child *child, int error)
+{
+	return error == -ECHILD ? child->code : error;
+}

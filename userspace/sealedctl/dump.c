@@ -75,7 +75,7 @@ static void print_for_udev(const struct sealed_header *header)
 		printf("ID_FS_LABEL_ENC=%s\n", label);
 }
 
-int run_dump(struct sealed_handle *handle, const struct arguments *args)
+static int run_dump(struct sealed_handle *handle, const struct arguments *args)
 {
 	struct sealed_dump dump;
 	int error = sealed_dump(handle, args->device, &dump);
@@ -92,3 +92,13 @@ int run_dump(struct sealed_handle *handle, const struct arguments *args)
 		put_commit(&dump.newest);
 	return error;
 }
+
+const struct command dump_command = {
+	.name = "dump",
+	.operands = "DEVICE",
+	.summary =
+		"Show the header; with --key-file, check it and show the newest commit",
+	.example = "dump /dev/nvme1n1 --json | jq .key_slots",
+	.options = O(JSON) | O(UDEV),
+	.run = run_dump,
+};

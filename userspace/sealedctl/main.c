@@ -55,9 +55,9 @@ static int exit_code_of(int error)
 
 static const struct command *find_command(const char *name)
 {
-	for (const struct command *next = commands; next->name; next++)
-		if (!strcmp(next->name, name))
-			return next;
+	for (const struct command *const *next = commands; *next; next++)
+		if (!strcmp((*next)->name, name))
+			return *next;
 	return NULL;
 }
 
@@ -66,8 +66,8 @@ static void print_overview(void)
 	puts("Usage: sealedctl COMMAND [OPTION...] [OPERAND...]\n\n"
 	     "Manages dm-sealed volumes: encrypted disks that notice when they are\n"
 	     "changed or rolled back.\n\nCommands:");
-	for (const struct command *next = commands; next->name; next++)
-		printf("  %-12s %s\n", next->name, next->summary);
+	for (const struct command *const *next = commands; *next; next++)
+		printf("  %-12s %s\n", (*next)->name, (*next)->summary);
 	printf("\nExample:\n  sealedctl %s\n  sealedctl %s\n\n"
 	       "See sealedctl COMMAND --help, sealedctl(8) and sealedtab(5).\n",
 	       find_command("format")->example, find_command("open")->example);

@@ -73,12 +73,11 @@ struct command {
 	int (*run)(struct sealed_handle *handle, const struct arguments *args);
 };
 
-/* commands.c: in the order of --help, up to one without a name. */
-extern const struct command commands[];
-/* Is standard input the image of an import? */
+/* commands.c: in the order of --help, up to a NULL. */
+extern const struct command *const commands[];
+
+/* image.c: is standard input the image of an import? */
 bool reads_image(const struct arguments *args);
-int run_status(struct sealed_handle *handle, const struct arguments *args);
-int run_dump(struct sealed_handle *handle, const struct arguments *args);
 
 /* options.c */
 const char *option_name(int option);
@@ -134,6 +133,8 @@ struct child {
 
 /* A signal to end sealedctl is passed on to it, and counts as a failure. */
 void child_prepare(struct child *child, char **argv, int output);
+/* What a command returns, given what the call that ran @child did. */
+int child_result(const struct child *child, int error);
 /* @mask may be NULL. Returns an errno. */
 int spawn_child(char **argv, int output, const sigset_t *mask, pid_t *pid);
 

@@ -105,7 +105,8 @@ static void print_metrics(struct json_object *fields, const char *name)
 		print_metric(key, value, name, uuid);
 }
 
-int run_status(struct sealed_handle *handle, const struct arguments *args)
+static int run_status(struct sealed_handle *handle,
+		      const struct arguments *args)
 {
 	struct json_object *fields;
 	int error;
@@ -121,3 +122,12 @@ int run_status(struct sealed_handle *handle, const struct arguments *args)
 	json_object_put(fields);
 	return error;
 }
+
+const struct command status_command = {
+	.name = "status",
+	.operands = "NAME",
+	.summary = "Show an open volume's state and counters",
+	.example = "status data --json | jq -r .state",
+	.options = O(JSON) | O(PROMETHEUS),
+	.run = run_status,
+};

@@ -25,22 +25,38 @@
 #define SEALED_TARGET_NAME "sealed"
 /* A release may add options, messages and status keys, but changes none. */
 #define SEALED_TARGET_MAJOR 1
-#define SEALED_TARGET_MINOR 1
+#define SEALED_TARGET_MINOR 2
 
 /*
  * <device> <key> <uuid> <anchor> [<#options> <option>...]
  *
  * <key> is :32:logon:DESCRIPTION or :32:user:DESCRIPTION. <anchor> is a list of
- * addresses with commas, or SEALED_NO_ANCHOR together with "expect".
+ * addresses with commas, or SEALED_NO_ANCHOR together with "expect". With
+ * "ephemeral", all three are SEALED_EPHEMERAL_FIELDS.
  */
 #define SEALED_NO_ANCHOR "-"
+#define SEALED_EPHEMERAL_FIELDS "- - -"
 #define SEALED_MAX_ANCHORS 16
 
 #define SEALED_OPT_ALLOW_DISCARDS "allow_discards"
 #define SEALED_OPT_NO_CLEANER "no_cleaner"
 #define SEALED_OPT_PANIC "panic_on_corruption"
 #define SEALED_OPT_RESTART "restart_on_corruption"
-/* These take :VALUE. The first two cannot change in a reload. */
+/*
+ * The first resume makes a new volume, of the whole disk, under a key that it
+ * draws. Its size is what sealed_shape_plan() gives for the default geometry, no
+ * features, and the option "spare", which is written as for "resize".
+ */
+#define SEALED_OPT_EPHEMERAL "ephemeral"
+#define SEALED_OPT_SPARE "spare"
+#define SEALED_DEFAULT_EPHEMERAL_SPARE_PERCENT 10
+/*
+ * These take :VALUE. The first three cannot change in a reload.
+ *
+ * The sector size is 512, or by default 4096. The table alone decides it: the
+ * volume's feature only tells userspace what to ask for.
+ */
+#define SEALED_OPT_SECTOR_SIZE "sector_size"
 #define SEALED_OPT_CACHE_MB "cache_mb"
 #define SEALED_OPT_QUEUE_MB "queue_mb"
 #define SEALED_OPT_ANCHOR_TIMEOUT "anchor_timeout"
@@ -71,6 +87,7 @@
  *   EAGAIN      the device is suspended
  *   ESRCH       the owner has no such thing in progress (any more)
  *   ECANCELED   atomic was aborted, and nothing of it was committed
+ *   EOPNOTSUPP  it means nothing for an ephemeral volume, or one with "expect"
  */
 #define SEALED_ARG_WAIT "wait"
 #define SEALED_ARG_OWNER "owner"
@@ -103,10 +120,21 @@
 #define SEALED_ARG_POLICY "on_spare_full"
 
 /*
- * [wait]. Turns on every feature that the module knows, in one commit. ENOSPC if
- * the volume has no room for them.
+ * [wait] [features:NAME,...]. Turns features on in one commit: by default, twins.
+ * ENOSPC if the volume has no room for them.
  */
 #define SEALED_MSG_UPGRADE "upgrade"
+#define SEALED_ARG_FEATURES "features"
+
+/*
+ * Detach takes [wait] [lost], and replies "uuid=UUID register=HEX ticket=N" from
+ * sealed_volume_detach(). Attach takes [wait]. From then on the volume uses the
+ * addresses and the network namespace of the table that was loaded last, even if
+ * that is not resumed yet. "lost" and attach wait behind no other message.
+ */
+#define SEALED_MSG_ANCHOR_DETACH "anchor detach"
+#define SEALED_MSG_ANCHOR_ATTACH "anchor attach"
+#define SEALED_ARG_LOST "lost"
 
 /*
  * Start takes [rate:BYTES_PER_SECOND]. Status replies with
@@ -140,27 +168,44 @@
  * state_reason, whose value is the rest of the line and may be empty.
  *
  *   words:    state uuid root recovery on_spare_full cipher_driver scrub
- *             volume_features defrag
- *   0 or 1:   atomic_active held written read_only
+ *             volume_features defrag anchor (attached, detached or none)
+ *   0 or 1:   atomic_active held written read_only ephemeral
  *   numbers:  size_bytes spare_bytes free_bytes uncommitted_bytes memory_bytes
  *             uncommitted_age_ms committed_seq anchored_seq writer_epoch key_id
  *             forced_commits queue_entries replayed_records
- *             scattered_bytes defrag_position_bytes
+ *             scattered_bytes defrag_position_bytes sector_size
  *             commit_latency_us.p50 (and .p99) anchor_latency_us.p50 (and
  *             .p99), the scrub's numbers, and each sealed_counter_name()
  *
  * A table whose volume is not open has only "state=inactive state_reason=".
- * A dm event marks each change of state, atomic_active, held, scrub and defrag,
- * each corruption that is found, and a transaction's first refused write.
+ * A dm event marks each change of state, atomic_active, held, anchor, scrub and
+ * defrag, each corruption that is found, and a transaction's first refused write.
  */
 #define SEALED_STATUS_LAST_KEY "state_reason"
 
-/* The value of volume_features: names with commas, or "none". */
-static inline const char *sealed_features_text(u64 features)
+/* In the order of their bits. */
+#define SEALED_FEATURE_NAMES "twins,carry,sector-512"
+
+/* For sealed_features_text(). @text holds SEALED_FEATURE_NAMES, and is cut down. */
+static inline const char *sealed_keep_features(char *text, u64 features)
 {
-	_Static_assert(SEALED_KNOWN_FEATURES == SEALED_FEATURE_TWINS,
+	char *end = text;
+
+	_Static_assert(SEALED_KNOWN_FEATURES < BIT_ULL(3),
 		       "each feature needs a name");
-	return features & SEALED_FEATURE_TWINS ? "twins" : "none";
+	for (const char *next = text; *next; next++) {
+		bool is_comma = *next == ',';
+
+		features >>= is_comma;
+		if ((features & 1) && (!is_comma || end != text))
+			*end++ = *next;
+	}
+	*end = '\0';
+	return end == text ? "none" : text;
 }
+
+/* Names with commas, or "none". The string lasts until the end of the block. */
+#define sealed_features_text(features) \
+	sealed_keep_features((char[]){ SEALED_FEATURE_NAMES }, features)
 
 #endif

@@ -209,7 +209,7 @@ int main(int argc, char **argv)
 {
 	const struct sealed_sizing sizing = { SEALED_SPARE_PERCENT, 5,
 					      SEALED_POLICY_COMMIT,
-					      SEALED_KNOWN_FEATURES };
+					      SEALED_DEFAULT_FEATURES };
 	long mib = argc == 4 || argc == 5 ? strtol(argv[3], NULL, 10) : 0;
 
 	if (mib < 64)

@@ -80,7 +80,7 @@ const struct subject *engine_subject(const char *anchor,
 	static const struct subject subject = { begin, write_blocks,
 						read_blocks, flush, end };
 	const struct sealed_sizing sizing = { .features =
-						      SEALED_KNOWN_FEATURES };
+						      SEALED_DEFAULT_FEATURES };
 
 	config =
 		format_in_memory(DISK_BLOCKS, &sizing, anchor, public_key_path);

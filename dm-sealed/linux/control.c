@@ -115,7 +115,7 @@ static int run_in_turn(struct sealed_device *device,
 		return resize(device, message, result, maxlen);
 	case SEALED_VERB_UPGRADE:
 		return sealed_volume_upgrade(device->volume,
-					     SEALED_KNOWN_FEATURES,
+					     SEALED_DEFAULT_FEATURES,
 					     message->patience_ms);
 	case SEALED_VERB_SCRUB_START:
 		return sealed_scrub_start(&device->scrub, message->rate_bytes);

@@ -15,8 +15,14 @@
 #define SEALED_FORMAT_VERSION 1
 /* Journal blocks and the tree's inner nodes are stored twice (R32). */
 #define SEALED_FEATURE_TWINS BIT_ULL(0)
+/* The anchor may hold blocks of the last commit that the disk lacks (R38). */
+#define SEALED_FEATURE_CARRY BIT_ULL(1)
+#define SEALED_FEATURE_SECTOR_512 BIT_ULL(2)
+/* What format and upgrade turn on. */
+#define SEALED_DEFAULT_FEATURES (SEALED_FEATURE_TWINS | SEALED_FEATURE_CARRY)
 /* Required features that this release knows, all of them a label's (R19). */
-#define SEALED_KNOWN_FEATURES SEALED_FEATURE_TWINS
+#define SEALED_KNOWN_FEATURES \
+	(SEALED_DEFAULT_FEATURES | SEALED_FEATURE_SECTOR_512)
 
 #define SEALED_HEADER_COPIES 2
 #define SEALED_HEADER_ADDRESS(copy) ((u64)(copy)*16)

@@ -117,7 +117,7 @@ int options_load(struct sealed_handle *handle, u64 taken)
 {
 	handle->options = (struct options){
 		.sizing.policy = SEALED_POLICY_AUTO,
-		.sizing.features = SEALED_KNOWN_FEATURES,
+		.sizing.features = SEALED_DEFAULT_FEATURES,
 		.number[OPTION_DISK_TIMEOUT] =
 			SEALED_DEFAULT_DISK_TIMEOUT_SECONDS,
 	};

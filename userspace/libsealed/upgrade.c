@@ -27,7 +27,7 @@ static int upgrade_open(const struct sealed_handle *handle)
 			handle, -SEALED_ERR_UNSUPPORTED,
 			"the loaded dm-sealed module cannot upgrade; close every volume and load the new one, or reboot");
 	if (sealed_field_is(mapping.status, "volume_features",
-			    sealed_features_text(SEALED_KNOWN_FEATURES)))
+			    sealed_features_text(SEALED_DEFAULT_FEATURES)))
 		return note_current(handle, handle->name);
 	if (sealed_field_number(mapping.status, "read_only"))
 		return fail(handle, -EROFS,
@@ -52,14 +52,14 @@ static int upgrade_closed(struct sealed_handle *handle)
 	if (failure)
 		return failure;
 	/* Before the open that fences other writers. */
-	if (device->status.anchored.sizing.features == SEALED_KNOWN_FEATURES)
+	if (device->status.anchored.sizing.features == SEALED_DEFAULT_FEATURES)
 		return note_current(handle, device->path);
 	failure = confirm(handle, device->path);
 	if (failure)
 		return failure;
 	error = device_engine(device, &config) ?:
 			sealed_volume_upgrade(device->volume,
-					      SEALED_KNOWN_FEATURES, 0);
+					      SEALED_DEFAULT_FEATURES, 0);
 	return error ? fail_errno(handle, error, "%s", device->path) : 0;
 }
 

@@ -85,7 +85,7 @@ static int run_upgrade(struct sealed_handle *handle,
 	int error = sealed_upgrade(handle, args->device, args->name);
 
 	if (!error)
-		put_features(report, SEALED_KNOWN_FEATURES);
+		put_features(report, SEALED_DEFAULT_FEATURES);
 	return error;
 }
 

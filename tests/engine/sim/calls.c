@@ -363,8 +363,8 @@ int sim_upgrade(struct sim_mount *mount)
 {
 	struct model_flush *flush = begin_command(mount, "upgrade");
 	struct sim_host *host = mount->host;
-	int error =
-		sealed_volume_upgrade(mount->volume, SEALED_KNOWN_FEATURES, 0);
+	int error = sealed_volume_upgrade(mount->volume,
+					  SEALED_DEFAULT_FEATURES, 0);
 
 	if (error == -ENOSPC) {
 		sim_check(!sealed_twins_fit(&host->header.geometry,

@@ -19,7 +19,7 @@ struct sim_schedule sim_draw_schedule(u64 seed)
 void sim_draw_sizing(struct sealed_sizing *sizing)
 {
 	sizing->policy = sim_chance(2) ? SEALED_POLICY_FAIL : sim_below(3);
-	sizing->features = sim_chance(3) ? 0 : SEALED_KNOWN_FEATURES;
+	sizing->features = sim_chance(3) ? 0 : SEALED_DEFAULT_FEATURES;
 	sizing->spare_rule = sim_chance(2) ? SEALED_SPARE_BLOCKS : sim_below(3);
 	switch (sizing->spare_rule) {
 	case SEALED_SPARE_BLOCKS:

@@ -22,6 +22,7 @@
 #define SEALED_ERR_RETIRED EKEYREVOKED
 #define SEALED_ERR_FENCED ENOLINK
 #define SEALED_ERR_UNSUPPORTED EPROTONOSUPPORT
+#define SEALED_ERR_DETACHED ENOTCONN
 
 /* The cause and the cure for one of the above, negated; otherwise NULL. */
 const char *sealed_error_text(int error);

@@ -86,6 +86,12 @@ struct sealed_config {
 	const struct sealed_header *header;
 	/* Takes the anchor's place; its epoch is not used. Needs @read_only. */
 	const struct sealed_register *expect;
+	/*
+	 * Makes a new volume of this sizing, whose key and id nobody else knows
+	 * (R46). It needs no @link, @key or @uuid, and of @header only the geometry,
+	 * if that is not to be the default. Its policy is always to commit.
+	 */
+	const struct sealed_sizing *ephemeral;
 	bool read_only;
 	/* If not 0, a smaller volume gets -EOVERFLOW before anyone is fenced. */
 	u64 min_size_blocks;
@@ -321,6 +327,34 @@ int sealed_volume_hold(struct sealed_volume *volume, u32 patience_ms,
 void sealed_volume_release(struct sealed_volume *volume);
 
 /**
+ * sealed_volume_detach() - Stop talking to the anchor, so that it can be changed.
+ * @volume: An open one.
+ * @anchor_lost: Do not commit first. An advance may then be left waiting.
+ * @patience_ms: As for sealed_volume_commit().
+ * @value: Gets the register, whose commit is whole on the disk (R40).
+ * @ticket: Gets what must begin the challenge of a restore of @value (R41).
+ *
+ * Reads and writes go on, and flushes wait. A repeat gives the same again.
+ *
+ * Return: As sealed_volume_commit(), -EROFS, or -EINVAL if it has no anchor.
+ */
+int sealed_volume_detach(struct sealed_volume *volume, bool anchor_lost,
+			 u32 patience_ms, struct sealed_register *value,
+			 u32 *ticket);
+
+/**
+ * sealed_volume_attach() - Go on with the anchor that the link now reaches.
+ * @volume: An open one. If it is not detached, there is nothing to do.
+ *
+ * The register must be as it was left, or as a restore with the ticket made it.
+ * It asks for a few seconds at most.
+ *
+ * Return: 0; or, still detached, SEALED_ERR_FENCED for any other register, or
+ * another error of the anchor.
+ */
+int sealed_volume_attach(struct sealed_volume *volume);
+
+/**
  * sealed_volume_resize() - Take in all of the disk, and commit.
  * @volume: An open one.
  * @sizing: NULL for the present one. The features stay as they are.
@@ -458,6 +492,7 @@ enum sealed_recovery {
 	SEALED_RECOVERY_CLEAN, /* nothing follows the anchored label */
 	SEALED_RECOVERY_DROPPED_WRITES, /* uncommitted records were ignored */
 	SEALED_RECOVERY_DROPPED_COMMIT, /* so was an unanchored label (R11) */
+	SEALED_RECOVERY_CARRIED_COMMIT, /* the anchor had what the disk lacked */
 };
 
 struct sealed_latency {
@@ -481,6 +516,8 @@ struct sealed_status {
 	u64 memory_bytes;
 	bool atomic_active;
 	bool held;
+	bool detached;
+	u8 uuid[SEALED_UUID_BYTES];
 	enum sealed_recovery recovery;
 	u64 replayed_records;
 	const char *cipher_driver; /* valid until close */

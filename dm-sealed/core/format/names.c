@@ -55,6 +55,7 @@ const char *sealed_recovery_name(enum sealed_recovery recovery)
 		[SEALED_RECOVERY_CLEAN] = "clean",
 		[SEALED_RECOVERY_DROPPED_WRITES] = "dropped-writes",
 		[SEALED_RECOVERY_DROPPED_COMMIT] = "dropped-commit",
+		[SEALED_RECOVERY_CARRIED_COMMIT] = "carried-commit",
 	};
 
 	return lookup(names, ARRAY_SIZE(names), recovery);
@@ -129,6 +130,8 @@ const char *sealed_error_text(int error)
 		return "fenced: another copy of the volume was opened or restored; close this one";
 	case SEALED_ERR_UNSUPPORTED:
 		return "unsupported format: the volume needs a newer release of dm-sealed";
+	case SEALED_ERR_DETACHED:
+		return "a change of anchor or key has begun, and flushes wait for it; if its command has died, run it again";
 	default:
 		return NULL;
 	}

@@ -11,8 +11,8 @@ const char *sealed_anchor_call_name(enum sealed_anchor_call call)
 {
 	/* Not pointers, which an enclave would have to relocate. */
 	static const char names[][8] = {
-		"invalid", "read",   "acquire", "advance",
-		"ask",	   "enroll", "restore", "retire",
+		"invalid", "read",   "acquire", "advance", "ask",   "enroll",
+		"restore", "retire", "carry",	"fetch",   "rekey",
 	};
 
 	return names[(size_t)call < ARRAY_SIZE(names) ? call : 0];
@@ -165,6 +165,62 @@ sealed_anchor_check(const struct sealed_anchor_message *request,
 					   SEALED_ANCHOR_UNAVAILABLE;
 	sealed_register_decode(reply->value, value);
 	return status;
+}
+
+void sealed_parcel_init(struct sealed_parcel *parcel, u64 address)
+{
+	memcpy(parcel->magic, SEALED_PARCEL_MAGIC, sizeof(parcel->magic));
+	memset(parcel->reserved, 0, sizeof(parcel->reserved));
+	sealed_put64(parcel->address, address);
+}
+
+int sealed_cargo_describe(struct sealed_cargo *cargo,
+			  const struct sealed_parcel *parcels,
+			  unsigned int count)
+{
+	memset(cargo, 0, sizeof(*cargo));
+	if (count > SEALED_MAX_PARCELS)
+		return -EINVAL;
+	if (!count)
+		return 0;
+	cargo->count = count;
+	return sealed_sha256(parcels, count * sizeof(*parcels), cargo->digest);
+}
+
+int sealed_cargo_verify(const struct sealed_cargo *cargo,
+			const struct sealed_parcel *parcels, unsigned int count)
+{
+	struct sealed_cargo found;
+	int error = sealed_cargo_describe(&found, parcels, count);
+
+	if (error)
+		return error;
+	return sealed_equal(&found, cargo, sizeof(found)) ? 0 : -EBADMSG;
+}
+
+int sealed_anchor_build_carry(struct sealed_anchor_message *request,
+			      const u8 key[SEALED_KEY_BYTES],
+			      const u8 uuid[SEALED_UUID_BYTES],
+			      const struct sealed_register *expected,
+			      const struct sealed_register *next,
+			      const struct sealed_parcel *parcels,
+			      unsigned int count)
+{
+	int error = sealed_anchor_begin(request, uuid, SEALED_ANCHOR_CARRY,
+					expected, next);
+
+	if (!error)
+		error = sealed_cargo_describe(&request->cargo, parcels, count);
+	return error ?: sealed_anchor_add_mac(request, key);
+}
+
+unsigned int
+sealed_anchor_parcels_after(const struct sealed_anchor_message *reply)
+{
+	if (reply->call != SEALED_ANCHOR_FETCH ||
+	    reply->status != SEALED_ANCHOR_OK)
+		return 0;
+	return min_t(unsigned int, reply->cargo.count, SEALED_MAX_PARCELS);
 }
 
 int sealed_evidence_mac(const u8 key[SEALED_KEY_BYTES],

@@ -1,7 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /*
  * The anchor protocol: one request and one reply, both of one size, over any
- * byte stream. docs/reference/protocol.md gives every byte.
+ * byte stream. Parcels go before a carry, and after the reply to a fetch.
+ * docs/reference/protocol.md gives every byte.
  *
  * A volume's client needs three calls: sealed_anchor_build(), its own send and
  * receive, then sealed_anchor_check(). Nothing here allocates or keeps state.
@@ -20,6 +21,10 @@
 #define SEALED_REGISTER_BYTES 56
 /* In reserved[0] of an UNAVAILABLE reply. */
 #define SEALED_ANCHOR_HINT_DAMAGED 1
+
+#define SEALED_PARCEL_MAGIC "SLDP"
+#define SEALED_PARCEL_BLOCK_BYTES 4096
+#define SEALED_MAX_PARCELS 32
 
 /* A volume's anchor subkey is sealed_hkdf(volume key, uuid, this). */
 #define SEALED_ANCHOR_KEY_INFO "dm-sealed anchor"
@@ -41,7 +46,14 @@ enum sealed_anchor_call {
 	SEALED_ANCHOR_ENROLL = 5,
 	SEALED_ANCHOR_RESTORE = 6,
 	SEALED_ANCHOR_RETIRE = 7,
+	/* A volume's: an advance that leaves cargo, and a read that returns it. */
+	SEALED_ANCHOR_CARRY = 8,
+	SEALED_ANCHOR_FETCH = 9,
+	/* An operator's. */
+	SEALED_ANCHOR_REKEY = 10,
 };
+
+#define SEALED_ANCHOR_LAST_CALL SEALED_ANCHOR_REKEY
 
 enum sealed_anchor_status {
 	/* Authenticated, and they come with the register as it now is. */
@@ -90,6 +102,22 @@ struct sealed_anchor_grant {
 	u8 signature[SEALED_SIGNATURE_BYTES];
 };
 
+/* One block of cargo, as sent. An array of them has no gaps. */
+struct sealed_parcel {
+	u8 magic[SEALED_ANCHOR_MAGIC_BYTES];
+	u8 reserved[4];
+	/* It means nothing to the anchor. */
+	u8 address[8];
+	u8 block[SEALED_PARCEL_BLOCK_BYTES];
+};
+
+/* Names a run of parcels. Zeros name none. */
+struct sealed_cargo {
+	u8 count;
+	/* SHA-256 of them all, as sent. */
+	u8 digest[SEALED_DIGEST_BYTES];
+};
+
 /* As sent. Too large for a kernel stack. Fields that a call omits are zero. */
 struct sealed_anchor_message {
 	u8 magic[SEALED_ANCHOR_MAGIC_BYTES];
@@ -103,7 +131,15 @@ struct sealed_anchor_message {
 	/* What a request expects the register to hold; in a reply, its value. */
 	u8 value[SEALED_REGISTER_BYTES];
 	u8 next[SEALED_REGISTER_BYTES];
-	struct sealed_anchor_envelope envelope;
+	union {
+		struct sealed_anchor_envelope envelope;
+		/* A carry, and the reply to a fetch. */
+		struct {
+			struct sealed_cargo cargo;
+			/* In the reply: 1 if this service takes a carry. */
+			u8 will_carry;
+		};
+	};
 	union {
 		/* Restore and retire. */
 		struct sealed_anchor_grant grant;
@@ -126,8 +162,8 @@ _Static_assert(sizeof(struct sealed_anchor_message) ==
 	       "the message has no padding");
 
 /**
- * sealed_anchor_build() - make a read, acquire or advance with a new challenge
- * @expected: NULL for a read; otherwise the whole register as last seen.
+ * sealed_anchor_build() - make a read, fetch, acquire or advance
+ * @expected: NULL for a read or fetch; else the whole register as last seen.
  * @next: for an advance, the same epoch and the next sequence; otherwise NULL.
  *
  * An advance may be repeated until it is answered. An acquire succeeds once,
@@ -147,6 +183,38 @@ sealed_anchor_check(const struct sealed_anchor_message *request,
 		    const struct sealed_anchor_message *reply,
 		    const u8 key[SEALED_KEY_BYTES],
 		    struct sealed_register *value);
+
+/* Fills in all but the block. */
+void sealed_parcel_init(struct sealed_parcel *parcel, u64 address);
+
+/**
+ * sealed_anchor_build_carry() - make an advance that leaves cargo at the anchor
+ * @count: from 1 to SEALED_MAX_PARCELS.
+ *
+ * Send @parcels and then @request, and check the reply as an advance's. Only a
+ * service whose reply to a fetch had @will_carry may be sent parcels: an older
+ * one closes the connection.
+ */
+int sealed_anchor_build_carry(struct sealed_anchor_message *request,
+			      const u8 key[SEALED_KEY_BYTES],
+			      const u8 uuid[SEALED_UUID_BYTES],
+			      const struct sealed_register *expected,
+			      const struct sealed_register *next,
+			      const struct sealed_parcel *parcels,
+			      unsigned int count);
+
+/*
+ * How many parcels to receive after @reply, which may be any bytes: at most
+ * SEALED_MAX_PARCELS. Once sealed_anchor_check() has said OK, its @cargo and
+ * @will_carry are authentic, and sealed_cargo_verify() vouches for the parcels.
+ */
+unsigned int
+sealed_anchor_parcels_after(const struct sealed_anchor_message *reply);
+
+/* -EBADMSG unless @parcels are those that @cargo names. @count may be 0. */
+int sealed_cargo_verify(const struct sealed_cargo *cargo,
+			const struct sealed_parcel *parcels,
+			unsigned int count);
 
 /* What authenticates a register's value as evidence (R26). */
 int sealed_evidence_mac(const u8 key[SEALED_KEY_BYTES],
@@ -186,6 +254,18 @@ int sealed_anchor_verify_mac(const struct sealed_anchor_message *message,
 enum sealed_anchor_status
 sealed_anchor_claim(const struct sealed_anchor_message *request,
 		    const struct sealed_anchor_message *reply);
+
+/* -EINVAL for more than SEALED_MAX_PARCELS. */
+int sealed_cargo_describe(struct sealed_cargo *cargo,
+			  const struct sealed_parcel *parcels,
+			  unsigned int count);
+
+/* Whether its reply has an HMAC rather than a signature. */
+static inline bool sealed_anchor_is_volume_call(enum sealed_anchor_call call)
+{
+	return call <= SEALED_ANCHOR_ADVANCE || call == SEALED_ANCHOR_CARRY ||
+	       call == SEALED_ANCHOR_FETCH;
+}
 
 static inline bool sealed_anchor_has_value(enum sealed_anchor_status status)
 {

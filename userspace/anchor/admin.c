@@ -113,6 +113,27 @@ static int authorize(struct sealed_anchor_message *request,
 	return error ?: sealed_request_sign(request, &authority->pair);
 }
 
+int sealed_admin_restore_ticket(const struct sealed_admin *admin,
+				const struct sealed_authority *authority,
+				const u8 key[SEALED_KEY_BYTES],
+				const struct sealed_register *expected,
+				const struct sealed_register *next, u32 ticket,
+				struct sealed_register *value)
+{
+	struct sealed_anchor_message request;
+	int error = sealed_anchor_begin(&request, admin->uuid,
+					SEALED_ANCHOR_RESTORE, expected, next);
+
+	sealed_put32(request.challenge, ticket);
+	if (!error)
+		error = sealed_envelope_seal(&request, admin->public_key, key);
+	if (!error)
+		error = authorize(&request, authority);
+	if (!error)
+		error = sealed_anchor_add_mac(&request, key);
+	return error ?: exchange(admin, &request, value);
+}
+
 int sealed_admin_restore(const struct sealed_admin *admin,
 			 const struct sealed_authority *authority,
 			 const u8 key[SEALED_KEY_BYTES],
@@ -120,14 +141,39 @@ int sealed_admin_restore(const struct sealed_admin *admin,
 			 const struct sealed_register *next,
 			 struct sealed_register *value)
 {
+	u32 ticket;
+	int error = sealed_random(&ticket, sizeof(ticket));
+
+	if (error)
+		return error;
+	return sealed_admin_restore_ticket(admin, authority, key, expected,
+					   next, ticket, value);
+}
+
+int sealed_admin_try_rekey(const struct sealed_admin *admin,
+			   const u8 key[SEALED_KEY_BYTES],
+			   struct sealed_register *value)
+{
+	struct sealed_anchor_message request;
+	int error = sealed_anchor_build(&request, key, admin->uuid,
+					SEALED_ANCHOR_REKEY, NULL, NULL);
+
+	return error ?: exchange(admin, &request, value);
+}
+
+int sealed_admin_rekey(const struct sealed_admin *admin,
+		       const u8 key[SEALED_KEY_BYTES],
+		       const u8 new_key[SEALED_KEY_BYTES],
+		       const struct sealed_register *expected,
+		       struct sealed_register *value)
+{
 	struct sealed_anchor_message request;
 	int error = sealed_anchor_begin(&request, admin->uuid,
-					SEALED_ANCHOR_RESTORE, expected, next);
+					SEALED_ANCHOR_REKEY, expected, NULL);
 
 	if (!error)
-		error = sealed_envelope_seal(&request, admin->public_key, key);
-	if (!error)
-		error = authorize(&request, authority);
+		error = sealed_envelope_seal(&request, admin->public_key,
+					     new_key);
 	if (!error)
 		error = sealed_anchor_add_mac(&request, key);
 	return error ?: exchange(admin, &request, value);

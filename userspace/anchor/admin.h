@@ -37,7 +37,7 @@ struct sealed_evidence {
 };
 
 /*
- * These four return an enum sealed_anchor_status, or a negative errno if no
+ * These calls return an enum sealed_anchor_status, or a negative errno if no
  * address answered (-EINVAL: an address is malformed). Every status but
  * UNAVAILABLE, DAMAGED, UNSUPPORTED and NOT_AUTHENTIC is signed by @public_key
  * (R20). OK, CONFLICT and RETIRED set @value.
@@ -67,6 +67,37 @@ int sealed_admin_restore(const struct sealed_admin *admin,
 			 const struct sealed_register *expected,
 			 const struct sealed_register *next,
 			 struct sealed_register *value);
+
+/*
+ * The same for an open volume, which takes only the epoch that its @ticket
+ * gives: at an anchor that does not know it, @next's plus 2^32 plus @ticket.
+ */
+int sealed_admin_restore_ticket(const struct sealed_admin *admin,
+				const struct sealed_authority *authority,
+				const u8 key[SEALED_KEY_BYTES],
+				const struct sealed_register *expected,
+				const struct sealed_register *next, u32 ticket,
+				struct sealed_register *value);
+
+/*
+ * Changes nothing. OK if the anchor can rekey and has @key, WRONG_KEY if it can
+ * and has another, UNSUPPORTED if it is too old.
+ */
+int sealed_admin_try_rekey(const struct sealed_admin *admin,
+			   const u8 key[SEALED_KEY_BYTES],
+			   struct sealed_register *value);
+
+/*
+ * If the register is @expected, adds 1 to its epoch and swaps the subkey. OK
+ * means that the anchor has @new_key, by this call or an earlier one, so repeat
+ * it until it is answered. @value is then the register now, which may have moved
+ * on. CONFLICT means that it still has @key, and WRONG_KEY that it has neither.
+ */
+int sealed_admin_rekey(const struct sealed_admin *admin,
+		       const u8 key[SEALED_KEY_BYTES],
+		       const u8 new_key[SEALED_KEY_BYTES],
+		       const struct sealed_register *expected,
+		       struct sealed_register *value);
 
 /* OK if this call retired the volume, RETIRED if an earlier one did. */
 int sealed_admin_retire(const struct sealed_admin *admin,

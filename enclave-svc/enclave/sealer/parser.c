@@ -42,7 +42,7 @@ static void serve_anchor(struct parser_job *job)
 	enum sealed_anchor_status status = sealed_service_check_form(request);
 	/* Only the runtime can sign, and an operator believes nothing else. */
 	bool needs_signature = status == SEALED_ANCHOR_MALFORMED &&
-			       request->call > SEALED_ANCHOR_ADVANCE;
+			       !sealed_anchor_is_volume_call(request->call);
 
 	if (status && !needs_signature)
 		sealed_anchor_begin_reply(request, &job->reply.anchor, status);

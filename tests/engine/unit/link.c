@@ -34,7 +34,7 @@ void link_enroll(struct sealed_link *link, const u8 key[SEALED_KEY_BYTES],
 		 const u8 uuid[SEALED_UUID_BYTES],
 		 const struct sealed_register *value)
 {
-	link->store = (struct sealed_store){ load, swap };
+	link->store = (struct sealed_store){ .load = load, .swap = swap };
 	link->record = (struct sealed_record){ .number = 1,
 					       .route = SEALED_ROUTE_DIRECT,
 					       .call = SEALED_ANCHOR_ENROLL,

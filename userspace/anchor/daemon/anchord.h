@@ -16,9 +16,9 @@ extern const u64 anchord_latency_bounds_us[ANCHORD_LATENCY_BUCKETS];
 
 struct anchord_stats {
 	/* Of the direct route, by call (0 for an invalid one) and status. */
-	u64 replies[SEALED_ANCHOR_RETIRE + 1][SEALED_ANCHOR_NOT_AUTHENTIC];
+	u64 replies[SEALED_ANCHOR_LAST_CALL + 1][SEALED_ANCHOR_NOT_AUTHENTIC];
 	/* Made durable, by call, on either route. */
-	u64 changes[SEALED_ANCHOR_RETIRE + 1];
+	u64 changes[SEALED_ANCHOR_LAST_CALL + 1];
 	u64 store_errors;
 	u64 batches;
 	u64 batch_us;

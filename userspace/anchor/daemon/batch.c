@@ -299,7 +299,7 @@ static void count_reply(struct anchord_stats *stats,
 			const struct sealed_call *call)
 {
 	const struct sealed_anchor_message *reply = call->reply;
-	u8 kind = reply->call <= SEALED_ANCHOR_RETIRE ? reply->call : 0;
+	u8 kind = reply->call <= SEALED_ANCHOR_LAST_CALL ? reply->call : 0;
 	char name[UUID_STR_LEN];
 
 	stats->replies[kind][reply->status]++;

@@ -32,6 +32,13 @@ void sealed_record_encode(const struct sealed_record *record,
 	memcpy(stored->seal, record->seal, sizeof(stored->seal));
 }
 
+static bool makes_record(u8 call)
+{
+	return call == SEALED_ANCHOR_ACQUIRE || call == SEALED_ANCHOR_ADVANCE ||
+	       call == SEALED_ANCHOR_ENROLL || call == SEALED_ANCHOR_RESTORE ||
+	       call == SEALED_ANCHOR_RETIRE || call == SEALED_ANCHOR_REKEY;
+}
+
 int sealed_record_decode(const u8 bytes[SEALED_RECORD_BYTES],
 			 struct sealed_record *record)
 {
@@ -40,16 +47,15 @@ int sealed_record_decode(const u8 bytes[SEALED_RECORD_BYTES],
 	if (sealed_get16(stored->version) != SEALED_RECORD_VERSION ||
 	    (stored->route != SEALED_ROUTE_DIRECT &&
 	     stored->route != SEALED_ROUTE_ENCLAVE) ||
-	    stored->call < SEALED_ANCHOR_ACQUIRE ||
-	    stored->call == SEALED_ANCHOR_ASK ||
-	    stored->call > SEALED_ANCHOR_RETIRE ||
-	    sealed_get32(stored->reserved) || !sealed_get64(stored->number))
+	    !makes_record(stored->call) || sealed_get32(stored->reserved) ||
+	    !sealed_get64(stored->number))
 		return -EBADMSG;
 
 	record->number = sealed_get64(stored->number);
 	record->route = stored->route;
 	record->call = stored->call;
 	sealed_register_decode(stored->value, &record->value);
+	memset(&record->cargo, 0, sizeof(record->cargo));
 	memcpy(record->key, stored->key, sizeof(record->key));
 	memcpy(record->seal, stored->seal, sizeof(record->seal));
 	return 0;

@@ -27,6 +27,7 @@ static bool changes_nothing(const struct sealed_record *record,
 {
 	switch (call) {
 	case SEALED_ANCHOR_READ:
+	case SEALED_ANCHOR_FETCH:
 	case SEALED_ANCHOR_ASK:
 		return true;
 	case SEALED_ANCHOR_ENROLL:
@@ -48,6 +49,7 @@ static void change(struct sealed_record *record, enum sealed_anchor_call call,
 
 	switch (call) {
 	case SEALED_ANCHOR_ACQUIRE:
+	case SEALED_ANCHOR_REKEY:
 	case SEALED_ANCHOR_RETIRE:
 		record->value.epoch++;
 		break;
@@ -60,6 +62,8 @@ static void change(struct sealed_record *record, enum sealed_anchor_call call,
 	}
 	record->call = call;
 	record->number++;
+	if (!sealed_record_keeps_cargo(record))
+		memset(&record->cargo, 0, sizeof(record->cargo));
 }
 
 enum sealed_anchor_status

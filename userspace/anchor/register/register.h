@@ -14,6 +14,7 @@
 /**
  * sealed_register_apply() - the state transition of an authenticated call
  * @record: the volume's record, or zeros. Its number rises if it changes.
+ * @call: for a carry, an advance.
  * @next: for a restore, its epoch is a floor that the new one will exceed.
  * @scatter: random. It widens the gap, or two anchors that were given the same
  *	image would issue the same epochs, and accept each other's requests.

@@ -20,13 +20,21 @@ struct exchange {
 
 static bool is_volume_call(const struct sealed_anchor_message *request)
 {
-	return request->call <= SEALED_ANCHOR_ADVANCE;
+	return sealed_anchor_is_volume_call(request->call);
+}
+
+/* A rekey with no envelope only asks whether it would be accepted. */
+static bool is_trial(const struct sealed_anchor_message *request)
+{
+	return request->call == SEALED_ANCHOR_REKEY &&
+	       sealed_is_zero(&request->envelope, sizeof(request->envelope));
 }
 
 static bool has_envelope(const struct sealed_anchor_message *request)
 {
 	return request->call == SEALED_ANCHOR_ENROLL ||
-	       request->call == SEALED_ANCHOR_RESTORE;
+	       request->call == SEALED_ANCHOR_RESTORE ||
+	       (request->call == SEALED_ANCHOR_REKEY && !is_trial(request));
 }
 
 static bool has_grant(const struct sealed_anchor_message *request)
@@ -53,12 +61,16 @@ sealed_service_check_form(const struct sealed_anchor_message *request)
 			  sizeof(request->magic)) ||
 	    sealed_get16(request->version) != SEALED_ANCHOR_VERSION ||
 	    request->call < SEALED_ANCHOR_READ ||
-	    request->call > SEALED_ANCHOR_RETIRE)
+	    request->call > SEALED_ANCHOR_LAST_CALL)
 		return SEALED_ANCHOR_UNSUPPORTED;
 	if (request->direction != SEALED_ANCHOR_REQUEST || request->status ||
 	    !sealed_is_zero(request->reserved, sizeof(request->reserved)) ||
 	    !sealed_is_zero(request->padding + used,
 			    sizeof(request->padding) - used))
+		return SEALED_ANCHOR_MALFORMED;
+	if (request->call == SEALED_ANCHOR_CARRY &&
+	    (!request->cargo.count ||
+	     request->cargo.count > SEALED_MAX_PARCELS))
 		return SEALED_ANCHOR_MALFORMED;
 	return SEALED_ANCHOR_OK;
 }
@@ -116,10 +128,24 @@ static enum sealed_anchor_status open_envelope(struct exchange *exchange)
 		return SEALED_ANCHOR_OK;
 	error = sealed_envelope_open(request, &exchange->service->identity,
 				     exchange->enclosed_key);
-	if (!error)
-		error = sealed_anchor_verify_mac(request,
-						 exchange->enclosed_key);
-	return verdict(error, SEALED_ANCHOR_MALFORMED);
+	if (error)
+		return verdict(error, SEALED_ANCHOR_MALFORMED);
+	error = sealed_anchor_verify_mac(request, exchange->enclosed_key);
+	if (request->call != SEALED_ANCHOR_REKEY)
+		return verdict(error, SEALED_ANCHOR_MALFORMED);
+	/* Its HMAC is under the old key, which must be another. */
+	if (error == -EBADMSG)
+		return SEALED_ANCHOR_OK;
+	return error ? SEALED_ANCHOR_UNAVAILABLE : SEALED_ANCHOR_MALFORMED;
+}
+
+/* The old key is gone by then, but only the new one's holder could enclose it. */
+static bool repeats_rekey(const struct exchange *exchange)
+{
+	return exchange->request->call == SEALED_ANCHOR_REKEY &&
+	       has_envelope(exchange->request) &&
+	       sealed_equal(exchange->enclosed_key, exchange->record.key,
+			    SEALED_KEY_BYTES);
 }
 
 /* Whether the caller has the key of the volume whose record is loaded. */
@@ -130,15 +156,44 @@ static enum sealed_anchor_status check_owner(struct exchange *exchange)
 
 	if (record->route != exchange->service->route)
 		return SEALED_ANCHOR_WRONG_ROUTE;
-	if (!is_volume_call(request) && !has_envelope(request))
+	if (request->call == SEALED_ANCHOR_ASK ||
+	    request->call == SEALED_ANCHOR_RETIRE)
 		return SEALED_ANCHOR_OK;
 	/* R30: a restore has shown the admin's grant, and brings the key. */
 	if (sealed_record_is_lost(record))
 		return request->call == SEALED_ANCHOR_RESTORE ?
 			       SEALED_ANCHOR_OK :
 			       SEALED_ANCHOR_DAMAGED;
+	if (repeats_rekey(exchange))
+		return SEALED_ANCHOR_OK;
 	return verdict(sealed_anchor_verify_mac(request, record->key),
 		       SEALED_ANCHOR_WRONG_KEY);
+}
+
+/* What the request is to the register. */
+static enum sealed_anchor_call effect(const struct exchange *exchange)
+{
+	const struct sealed_anchor_message *request = exchange->request;
+
+	if (is_trial(request) || repeats_rekey(exchange))
+		return SEALED_ANCHOR_READ;
+	return request->call == SEALED_ANCHOR_CARRY ? SEALED_ANCHOR_ADVANCE :
+						      request->call;
+}
+
+/* Adds what the request brings to a record that it has changed. */
+static void furnish(struct exchange *exchange)
+{
+	const struct sealed_anchor_message *request = exchange->request;
+	struct sealed_record *record = &exchange->record;
+
+	if (request->call == SEALED_ANCHOR_CARRY)
+		record->cargo = request->cargo;
+	if (!has_envelope(request))
+		return;
+	memcpy(record->key, exchange->enclosed_key, SEALED_KEY_BYTES);
+	if (sealed_record_is_lost(record))
+		record->lost = false;
 }
 
 static enum sealed_anchor_status transition(struct exchange *exchange)
@@ -155,20 +210,20 @@ static enum sealed_anchor_status transition(struct exchange *exchange)
 	} else {
 		memset(record, 0, sizeof(*record));
 		record->route = exchange->service->route;
-		memcpy(record->key, exchange->enclosed_key, SEALED_KEY_BYTES);
 		if (exchange->token)
 			memcpy(record->token, exchange->token->name,
 			       sizeof(record->token));
 	}
 	sealed_register_decode(request->value, &expected);
 	sealed_register_decode(request->next, &next);
-	status = sealed_register_apply(record, request->call, &expected, &next,
-				       sealed_get32(request->challenge));
-	if (!status && has_envelope(request) && sealed_record_is_lost(record)) {
-		memcpy(record->key, exchange->enclosed_key, SEALED_KEY_BYTES);
-		record->lost = false;
-	}
-	return status;
+	return sealed_register_apply(record, effect(exchange), &expected, &next,
+				     sealed_get32(request->challenge));
+}
+
+static enum sealed_anchor_status store_failure(int error)
+{
+	return error == -EOPNOTSUPP ? SEALED_ANCHOR_UNSUPPORTED :
+				      SEALED_ANCHOR_UNAVAILABLE;
 }
 
 static enum sealed_anchor_status update(struct exchange *exchange)
@@ -183,17 +238,21 @@ static enum sealed_anchor_status update(struct exchange *exchange)
 		enum sealed_anchor_status status;
 		u64 loaded_number;
 
-		if (store->load(store, uuid, record))
-			return SEALED_ANCHOR_UNAVAILABLE;
+		error = store->load(store, uuid, record);
+		if (error)
+			return store_failure(error);
 		loaded_number = record->number;
 		status = transition(exchange);
 		if (record->number == loaded_number)
 			return status;
+		furnish(exchange);
 		error = store->swap(store, uuid, record);
 	}
 	if (error == -EDQUOT)
 		return SEALED_ANCHOR_FULL;
-	return error ? SEALED_ANCHOR_UNAVAILABLE : SEALED_ANCHOR_OK;
+	if (error == -EBADMSG && sealed_record_brings_cargo(record))
+		return SEALED_ANCHOR_MALFORMED;
+	return error ? store_failure(error) : SEALED_ANCHOR_OK;
 }
 
 void sealed_service_answer_damaged(const struct sealed_anchor_message *request,
@@ -215,6 +274,10 @@ static int answer(const struct exchange *exchange,
 		return 0;
 	if (sealed_anchor_has_value(status))
 		sealed_register_encode(&exchange->record.value, reply->value);
+	if (!status && request->call == SEALED_ANCHOR_FETCH) {
+		reply->cargo = exchange->record.cargo;
+		reply->will_carry = exchange->store->carries;
+	}
 
 	if (!is_volume_call(request))
 		return sealed_reply_sign(request, reply,
@@ -237,6 +300,8 @@ sealed_service_handle(const struct sealed_service *service,
 	};
 	enum sealed_anchor_status status = sealed_service_check_form(request);
 
+	if (request->call == SEALED_ANCHOR_CARRY && !store->carries)
+		status = SEALED_ANCHOR_UNSUPPORTED;
 	if (!status)
 		status = check_authority(&exchange);
 	if (!status)

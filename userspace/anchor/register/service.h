@@ -16,7 +16,7 @@ struct sealed_named_token {
 	u64 quota;
 };
 
-/* Read, acquire and advance use only @route. */
+/* A volume's calls use only @route. */
 struct sealed_service {
 	enum sealed_route route;
 	/* Opens envelopes and signs replies; format pins its public half. */

@@ -28,9 +28,14 @@ struct sealed_record {
 	/* Counts this volume's changes from 1; 0 means that there is no record. */
 	u64 number;
 	enum sealed_route route;
-	/* The call that made this change. Retire marks a tombstone. */
+	/*
+	 * The call that made this change. Retire marks a tombstone, and a carry
+	 * counts as an advance.
+	 */
 	enum sealed_anchor_call call;
 	struct sealed_register value;
+	/* Not encoded: a store that carries keeps it with the parcels. */
+	struct sealed_cargo cargo;
 	/*
 	 * The anchor subkey. The enclave's store encrypts it on the way out and
 	 * puts the nonce and tag in @seal.
@@ -64,6 +69,21 @@ sealed_record_token(const struct sealed_record *record)
 							      "";
 }
 
+/* Whether the change that made @record leaves the commit, and so its cargo. */
+static inline bool sealed_record_keeps_cargo(const struct sealed_record *record)
+{
+	return record->call == SEALED_ANCHOR_ACQUIRE ||
+	       record->call == SEALED_ANCHOR_REKEY;
+}
+
+/* Whether that change was a carry. */
+static inline bool
+sealed_record_brings_cargo(const struct sealed_record *record)
+{
+	return record->call == SEALED_ANCHOR_ADVANCE && record->cargo.count;
+}
+
+/* Either call may return -EOPNOTSUPP, if the store is too old for a request. */
 struct sealed_store {
 	/* An unknown volume is no error: it gives a record of zeros. */
 	int (*load)(struct sealed_store *store,
@@ -73,10 +93,18 @@ struct sealed_store {
 	 * Stores @record if the stored number is one less than its own, and
 	 * otherwise returns -EAGAIN. -EDQUOT refuses one volume too many. After
 	 * any other error the record may or may not be stored.
+	 *
+	 * If @record brings cargo, the parcels that came with the request are
+	 * stored with it, or -EBADMSG says that it names others.
 	 */
 	int (*swap)(struct sealed_store *store,
 		    const u8 uuid[SEALED_UUID_BYTES],
 		    const struct sealed_record *record);
+	/*
+	 * Whether it takes cargo. The handler never sees a parcel: the store's
+	 * owner sends those that sealed_anchor_parcels_after() asks for.
+	 */
+	bool carries;
 };
 
 void sealed_record_encode(const struct sealed_record *record,

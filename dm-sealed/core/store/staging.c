@@ -140,6 +140,16 @@ void sealed_staging_watch(struct sealed_staging *staging, u64 position)
 	staging->watched = max_t(u64, staging->watched, position);
 }
 
+void sealed_staging_await_writers(struct sealed_staging *staging) __drops_mutex
+{
+	struct sealed_shared *shared = staging->shared;
+	u64 head = staging->head;
+
+	sealed_staging_watch(staging, head);
+	while (staging->ready < head && !shared->stop_error)
+		sealed_wait(shared, &shared->progress);
+}
+
 /* Counts whole requests, so that a steady stream is never cut short. */
 u64 sealed_staging_due(const struct sealed_staging *staging)
 {

@@ -52,6 +52,8 @@ u32 sealed_staging_reserved(const struct sealed_staging *staging);
 void sealed_staging_supersede(struct sealed_staging *staging, u64 position);
 /* Has writers before @position wake the volume's progress when they finish. */
 void sealed_staging_watch(struct sealed_staging *staging, u64 position);
+/* Until reads see every write that has been admitted, or the volume stops. */
+void sealed_staging_await_writers(struct sealed_staging *staging) __drops_mutex;
 
 /* For writeback. Up to where there are whole large requests, or 0 for none. */
 u64 sealed_staging_due(const struct sealed_staging *staging);

@@ -138,8 +138,10 @@ static bool create_for_writing(struct sealed_volume *volume,
 		volume->strays);
 	volume->moves = sealed_moves_create(shared, volume->space,
 					    sealed_limits_moves(limits));
+	volume->claims = sealed_claims_create(shared);
 	if (!volume->staging || !volume->journal || !volume->checkpoints ||
-	    !volume->strays || !volume->placement || !volume->moves)
+	    !volume->strays || !volume->placement || !volume->moves ||
+	    !volume->claims)
 		return false;
 	volume->unflushed = sealed_unflushed_create(shared, volume->staging,
 						    volume->journal);
@@ -239,6 +241,7 @@ void sealed_setup_destroy(struct sealed_volume *volume)
 	sealed_queue_destroy(volume->queue);
 	sealed_free(volume->commits);
 	sealed_free(volume->checkpoints);
+	sealed_free(volume->claims);
 	sealed_journal_destroy(volume->journal);
 	sealed_staging_destroy(volume->staging);
 	sealed_node_writer_destroy(volume->node_writer);

@@ -5,7 +5,10 @@
  *
  * Who may wait for whom:
  *
- *   writers   -> writeback, apply, commit, clean, loads of the map
+ *   writers   -> writeback, apply, commit, clean, loads of the map,
+ *                partial writes of their blocks
+ *   partial writes -> readers, writers that are encrypting, and all that
+ *                writers wait for
  *   commit    -> writers that are encrypting, writeback, the anchor;
  *                apply, in a commit by checkpoint
  *   apply     -> writeback, loads of nodes and of the map;
@@ -23,6 +26,7 @@
 
 #include "dm-sealed/core/store/anchor.h"
 #include "dm-sealed/core/store/checkpoints.h"
+#include "dm-sealed/core/store/claims.h"
 #include "dm-sealed/core/store/commits.h"
 #include "dm-sealed/core/store/editor.h"
 #include "dm-sealed/core/store/flushes.h"
@@ -66,6 +70,7 @@ struct sealed_volume {
 	struct sealed_staging *staging;
 	struct sealed_journal *journal;
 	struct sealed_checkpoints *checkpoints;
+	struct sealed_claims *claims;
 
 	struct sealed_readers *readers;
 	struct sealed_admission *admission;

@@ -130,6 +130,21 @@ static int write_admitted(struct sealed_volume *volume,
 	return 0;
 }
 
+/* A partial write that has read one of these blocks goes first (R45). */
+static int admit_in_turn(struct sealed_volume *volume,
+			 struct sealed_request *request,
+			 u32 blocks) __drops_mutex
+{
+	int error = sealed_admit(volume, blocks);
+
+	if (error || sealed_claims_allow(volume->claims, request))
+		return error;
+	sealed_claims_take(volume->claims, request);
+	error = sealed_admit(volume, blocks);
+	sealed_claims_drop(volume->claims, request);
+	return error;
+}
+
 static int write_request(struct sealed_volume *volume,
 			 struct sealed_request *request, const u8 *stable)
 {
@@ -141,7 +156,7 @@ static int write_request(struct sealed_volume *volume,
 	sealed_lock(&volume->shared);
 	error = check_request(volume, request->block, request->count);
 	if (!error && request->count)
-		error = sealed_admit(volume, request->count) ?:
+		error = admit_in_turn(volume, request, request->count) ?:
 				write_admitted(volume, request, stable);
 	sealed_unlock(&volume->shared);
 	return error;
@@ -163,12 +178,13 @@ int sealed_volume_write_stable(struct sealed_volume *volume, u64 block,
 
 int sealed_volume_discard(struct sealed_volume *volume, u64 block, u64 count)
 {
+	struct sealed_request request = { .block = block, .count = count };
 	int error;
 
 	sealed_lock(&volume->shared);
 	error = check_request(volume, block, count);
 	if (!error && count)
-		error = sealed_admit(volume, 0);
+		error = admit_in_turn(volume, &request, 0);
 	if (!error && count) {
 		sealed_queue_discard(volume->queue, block, count);
 		sealed_journal_add_discard(volume->journal, block, count);

@@ -104,7 +104,7 @@ struct call {
 	const char *uuid;
 	const char *message;
 	const struct sealed_table *table;
-	bool read_only;
+	bool read_only, no_flush;
 	/* Takes what it wants from the answer. */
 	int (*read)(struct dm_task *task, void *result);
 	void *result;
@@ -115,6 +115,7 @@ static bool prepare(struct dm_task *task, const struct call *call)
 	return (!call->uuid || dm_task_set_uuid(task, call->uuid)) &&
 	       (!call->message || dm_task_set_message(task, call->message)) &&
 	       (!call->read_only || dm_task_set_ro(task)) &&
+	       (!call->no_flush || dm_task_no_flush(task)) &&
 	       (!call->table ||
 		dm_task_add_target(task, 0, call->table->sectors,
 				   SEALED_TARGET_NAME,
@@ -277,11 +278,27 @@ bool sealed_mapping_other_is_stalled(const char *name)
 	return search.found;
 }
 
+int sealed_mapping_load(const char *name, const struct sealed_table *table,
+			bool read_only)
+{
+	return run(&(struct call){ DM_DEVICE_RELOAD, name, .table = table,
+				   .read_only = read_only });
+}
+
+int sealed_mapping_clear(const char *name)
+{
+	return run(&(struct call){ DM_DEVICE_CLEAR, .name = name });
+}
+
+int sealed_mapping_swap(const char *name)
+{
+	return run(&(struct call){ DM_DEVICE_RESUME, name, .no_flush = true });
+}
+
 static int activate(const char *name, const struct sealed_table *table,
 		    bool read_only)
 {
-	int error = run(&(struct call){ DM_DEVICE_RELOAD, name, .table = table,
-					.read_only = read_only });
+	int error = sealed_mapping_load(name, table, read_only);
 
 	if (!error)
 		error = run(&(struct call){ DM_DEVICE_RESUME, .name = name });

@@ -54,6 +54,12 @@ bool sealed_mapping_other_is_stalled(const char *name);
 int sealed_mapping_create(const char *name, const u8 uuid[SEALED_UUID_BYTES],
 			  const struct sealed_table *table, bool read_only);
 int sealed_mapping_reload(const char *name, const struct sealed_table *table);
+/* A reload in steps: clear drops the loaded table, and swap makes it live. */
+int sealed_mapping_load(const char *name, const struct sealed_table *table,
+			bool read_only);
+int sealed_mapping_clear(const char *name);
+/* Flushes that wait are not waited for, and go on under the new table. */
+int sealed_mapping_swap(const char *name);
 int sealed_mapping_remove(const char *name);
 /* @reply may be NULL. */
 int sealed_mapping_message(const char *name, const char *message,

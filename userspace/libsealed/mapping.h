@@ -28,6 +28,11 @@ void mapping_drop_unfinished(const struct sealed_handle *handle);
 int mapping_create(struct sealed_handle *handle);
 int mapping_make_table(struct sealed_handle *handle,
 		       struct sealed_table *table);
+/* Adds the list @anchors as one argument, with its names resolved. */
+int mapping_add_anchors(const struct sealed_handle *handle, const char *anchors,
+			struct sealed_table *table);
+/* What the table calls one of TABLE_OPTIONS. NULL for any other option. */
+const char *mapping_option_word(int option);
 
 /* Runs @work as one transaction (R12). @cure ends the message of an abort. */
 int mapping_run_atomically(const struct sealed_handle *handle,

@@ -30,7 +30,9 @@ X(KEY_SLOT, "key-slot", 'S', SLOT, "0-7", "The key slot to use") \
 X(KEYFILE_OFFSET, "keyfile-offset", 0, SIZE, "SIZE", "Skip so much of --key-file") \
 X(KEYFILE_SIZE, "keyfile-size", 0, SIZE, "SIZE", "Read only so much of --key-file") \
 X(LABEL, "label", 0, LABEL, "TEXT", "A name for people, stored in clear") \
-X(NEW_ANCHOR, "new-anchor", 0, TEXT, "ADDRESS", "Where to enroll the copy (--anchor)") \
+X(NEW_ADMIN_KEY, "new-admin-key", 0, TEXT, "FILE", "The new anchor's admin.key, or a grant from it") \
+X(NEW_ANCHOR, "new-anchor", 0, TEXT, "ADDRESS", "The anchor to go to (clone: --anchor)") \
+X(NEW_ANCHOR_PUBKEY, "new-anchor-pubkey", 0, TEXT, "FILE", "The new anchor's anchor.pub or enclave.pub") \
 X(NEW_KEYFILE, "new-keyfile", 0, TEXT, "FILE", "The new key") \
 X(NEW_UUID, "new-uuid", 0, UUID, "UUID", "The copy's id (a random one)") \
 X(NO_CLEANER, "no-cleaner", 0, FLAG, NULL, "Move no block unasked, and let the volume age") \

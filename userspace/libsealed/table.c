@@ -36,8 +36,8 @@ static int add_list(const struct sealed_handle *handle,
 		       0;
 }
 
-static int add_anchors(const struct sealed_handle *handle,
-		       struct sealed_table *table)
+int mapping_add_anchors(const struct sealed_handle *handle, const char *anchors,
+			struct sealed_table *table)
 {
 	char list[SEALED_MAX_ANCHORS * SEALED_ADDRESS_TEXT_BYTES + 1] = "";
 	char copy[SEALED_MAPPER_TEXT_BYTES], *rest = copy, *end = list;
@@ -45,9 +45,7 @@ static int add_anchors(const struct sealed_handle *handle,
 	/* Each name keeps a place, however many addresses the earlier ones have. */
 	int extra = SEALED_MAX_ANCHORS - 1;
 
-	if (given(handle, O(EXPECT)))
-		return add_list(handle, table, SEALED_NO_ANCHOR);
-	snprintf(copy, sizeof(copy), "%s", handle->options.text[OPTION_ANCHOR]);
+	snprintf(copy, sizeof(copy), "%s", anchors);
 	for (const char *next = copy; *next; next++)
 		extra -= *next == ',';
 	if (extra < 0)
@@ -76,8 +74,7 @@ static int add_anchors(const struct sealed_handle *handle,
 	return add_list(handle, table, list);
 }
 
-static int add_options(const struct sealed_handle *handle,
-		       struct sealed_table *table)
+const char *mapping_option_word(int option)
 {
 	static const char *const words[SEALED_OPTION_COUNT] = {
 		[OPTION_ALLOW_DISCARDS] = SEALED_OPT_ALLOW_DISCARDS,
@@ -91,17 +88,25 @@ static int add_options(const struct sealed_handle *handle,
 		[OPTION_PANIC] = SEALED_OPT_PANIC,
 		[OPTION_RESTART] = SEALED_OPT_RESTART,
 	};
+
+	return words[option];
+}
+
+static int add_options(const struct sealed_handle *handle,
+		       struct sealed_table *table)
+{
 	u64 set = handle->options.given & (TABLE_OPTIONS | O(EXPECT));
 	char hex[2 * SEALED_REGISTER_BYTES + 1];
 	u8 value[SEALED_REGISTER_BYTES];
 	int error = set ? sealed_table_add(table, " %u", hweight64(set)) : 0;
 
 	for (int i = 0; !error && i < SEALED_OPTION_COUNT; i++)
-		if (words[i] && (set & BIT_ULL(i)))
+		if (mapping_option_word(i) && (set & BIT_ULL(i)))
 			error = sealed_table_add(
 				table,
 				handle->options.text[i] ? " %s:%llu" : " %s",
-				words[i], handle->options.number[i]);
+				mapping_option_word(i),
+				handle->options.number[i]);
 	if (error || !given(handle, O(EXPECT)))
 		return error;
 	sealed_register_encode(&handle->options.evidence.value, value);
@@ -162,7 +167,11 @@ static int build_table(struct sealed_handle *handle, bool for_dmsetup,
 	if (error)
 		return fail_errno(handle, error,
 				  "loading the key into the keyring");
-	failure = add_anchors(handle, table);
+	failure = given(handle, O(EXPECT)) ?
+			  add_list(handle, table, SEALED_NO_ANCHOR) :
+			  mapping_add_anchors(
+				  handle, handle->options.text[OPTION_ANCHOR],
+				  table);
 	if (!failure && add_options(handle, table))
 		failure = fail(handle, -EINVAL, "the table line is too long");
 	/* The kernel takes the disk for itself. */

@@ -158,6 +158,13 @@ static int consult_sealedtab(struct arguments *args)
 			return look_up_name(args, path, true);
 		args->name = path;
 	}
+	if (args->command->uses_sealedtab && args->name && !args->device) {
+		int error = look_up_name(args, args->name, false);
+
+		/* The mapping knows its own disk. */
+		args->device = NULL;
+		return error;
+	}
 	return 0;
 }
 

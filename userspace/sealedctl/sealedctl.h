@@ -67,6 +67,8 @@ struct command {
 	const char *summary;
 	const char *example;
 	u64 options; /* besides EVERY_COMMAND_TAKES */
+	/* Even for a NAME alone, it takes what that line of sealedtab has. */
+	bool uses_sealedtab;
 	/* Exits 125 for its own failures, leaving other codes to its child. */
 	bool is_wrapper;
 	/* Returns a positive number only as the exit code of its child. */

@@ -91,19 +91,28 @@ int sealed_shape_plan(const struct sealed_geometry *geometry, u64 disk_blocks,
 /* Repeats the label's feature, for a table that is made before the label is read. */
 #define SEALED_HEADER_SECTOR_512 2U
 
+/*
+ * The header's only feature, which its hash leaves out: it holds an old volume key.
+ * An older release would drop that when it changed a key slot.
+ */
+#define SEALED_HEADER_FEATURE_OLD_KEY BIT_ULL(0)
+
 struct sealed_header {
 	/* The fixed part, whose hash is in every label. */
 	u32 version;
-	u64 features; /* none is defined */
+	u64 features;
 	u8 uuid[SEALED_UUID_BYTES];
 	struct sealed_geometry geometry;
 
-	/* The rest changes, under the header subkey. The engine ignores it. */
+	/* The rest changes, under the header subkey. */
 	u64 generation;
 	u32 flags;
 	char name[SEALED_NAME_BYTES]; /* --label, NUL-terminated */
 	u8 anchor_key[SEALED_PINNED_KEY_BYTES]; /* uncompressed P-256 */
+	u8 next_anchor_key[SEALED_PINNED_KEY_BYTES]; /* of a move, or zeros */
 	u8 slots[SEALED_KEY_SLOTS][SEALED_KEY_SLOT_BYTES];
+	/* Only for the calls below. */
+	u8 old_key[SEALED_KEY_BYTES], old_key_check[SEALED_DIGEST_BYTES];
 };
 
 int sealed_header_encode(const struct sealed_header *header,
@@ -117,5 +126,24 @@ int sealed_header_decode(const u8 *block, const u8 *key,
 /* Decodes the newest good copy and returns its index, or the best reason. */
 int sealed_header_select(void *const blocks[SEALED_HEADER_COPIES],
 			 const u8 *key, struct sealed_header *header);
+
+/* While the volume key is changed, the header has the old under the new (R42). */
+static inline bool sealed_header_has_old_key(const struct sealed_header *header)
+{
+	return header->features & SEALED_HEADER_FEATURE_OLD_KEY;
+}
+
+/* @key must be newly drawn: it may never be given another old key. */
+int sealed_header_set_old_key(struct sealed_header *header,
+			      const u8 key[SEALED_KEY_BYTES],
+			      const u8 old[SEALED_KEY_BYTES]);
+/* SEALED_ERR_KEY if it has none under @key. */
+int sealed_header_get_old_key(const struct sealed_header *header,
+			      const u8 key[SEALED_KEY_BYTES],
+			      u8 old[SEALED_KEY_BYTES]);
+/* SEALED_ERR_KEY unless @old is its old key. This authenticates nothing. */
+int sealed_header_check_old_key(const struct sealed_header *header,
+				const u8 old[SEALED_KEY_BYTES]);
+void sealed_header_drop_old_key(struct sealed_header *header);
 
 #endif

@@ -69,6 +69,11 @@ struct sealed_limits {
 	 * half of it, and a volume that needs nearly all is refused.
 	 */
 	u64 available_bytes;
+	/*
+	 * How far the cache may grow into free memory. By default it may hold the
+	 * whole tree, unless @cache_blocks is given.
+	 */
+	u32 max_cache_blocks;
 };
 
 /* For turning queue_mb into queue_entries. */
@@ -80,6 +85,10 @@ struct sealed_config {
 	struct sealed_disk *disk;
 	struct sealed_link *link; /* may be NULL with @expect */
 
+	/*
+	 * The one that the anchor knows. That is the header's, or its old key if the
+	 * anchor has signed that it has not made the change yet (R42).
+	 */
 	const u8 *key;
 	u8 uuid[SEALED_UUID_BYTES];
 	/* Already verified with @key (R17), or NULL to have it read. */
@@ -105,6 +114,13 @@ struct sealed_config {
 	void *context;
 };
 
+/* How far a change of the volume key is. All zeros if none is under way. */
+struct sealed_rekey_info {
+	bool active; /* the old key is needed */
+	u64 position; /* but by no block before this */
+	u64 rate; /* bytes a second; 0: any */
+};
+
 /* A commit label, as far as it concerns anyone outside the engine. */
 struct sealed_commit_info {
 	struct sealed_register id; /* with the epoch of the label's writer */
@@ -114,6 +130,7 @@ struct sealed_commit_info {
 	bool written; /* some write has been committed since format */
 	u64 forced_commits;
 	u32 key_id;
+	struct sealed_rekey_info rekey;
 };
 
 /**
@@ -213,6 +230,22 @@ void sealed_volume_read(struct sealed_volume *volume,
  */
 int sealed_volume_write(struct sealed_volume *volume,
 			struct sealed_request *request);
+
+/**
+ * sealed_volume_write_partial() - A write that keeps part of its outer blocks.
+ * @volume: An open one.
+ * @request: Its copy finds the present contents in a block that is kept, and
+ *   replaces what it likes of them.
+ * @first: A buffer of one block if the first is to be kept, or else NULL.
+ * @last: Another, for the last block.
+ *
+ * No other change to these blocks comes between the read and the write (R45).
+ *
+ * Return: As sealed_volume_write(), or a read's error if a kept block is bad.
+ */
+int sealed_volume_write_partial(struct sealed_volume *volume,
+				struct sealed_request *request, void *first,
+				void *last);
 
 /**
  * sealed_volume_discard() - Make blocks into holes, as a write would.
@@ -355,6 +388,23 @@ int sealed_volume_detach(struct sealed_volume *volume, bool anchor_lost,
 int sealed_volume_attach(struct sealed_volume *volume);
 
 /**
+ * sealed_volume_rekey() - Attach under a new volume key, and change over to it.
+ * @volume: A detached one, whose anchor has been given @key's subkey since.
+ * @key: Durable in both copies of the header, with the present one as its old key
+ *   (R42). If the volume has this key already, only @rate is taken.
+ * @rate: The most bytes to encrypt again in a second, or 0 for any.
+ *
+ * All that is written from now on has @key. The cleaner sees to the rest, also after
+ * any later open, and commits as it does for sealed_volume_defrag(). The header may
+ * lose its old key once the status no longer says that the change is active.
+ *
+ * Return: As sealed_volume_attach(), -EINVAL if it is not detached, -EBUSY during
+ * an earlier change, -EROFS or -ENOMEM. After an error it has its old key.
+ */
+int sealed_volume_rekey(struct sealed_volume *volume,
+			const u8 key[SEALED_KEY_BYTES], u64 rate);
+
+/**
  * sealed_volume_resize() - Take in all of the disk, and commit.
  * @volume: An open one.
  * @sizing: NULL for the present one. The features stay as they are.
@@ -483,7 +533,11 @@ enum sealed_counter {
 	SEALED_COUNT_MOVED, /* blocks, by the cleaner */
 	SEALED_COUNT_MOVES_DROPPED,
 	SEALED_COUNT_EVACUATIONS,
+	SEALED_COUNT_REKEYED, /* blocks, copied under the new key */
+	SEALED_COUNT_REKEY_LOSSES, /* blocks that were too bad for that */
 	SEALED_COUNT_CLEANER_WAITS, /* of writes */
+	SEALED_COUNT_BORROWED, /* blocks, by the cache */
+	SEALED_COUNT_RETURNED,
 	SEALED_COUNTERS
 };
 
@@ -512,8 +566,10 @@ struct sealed_status {
 	u64 scattered_blocks; /* about so many lie apart from their neighbours */
 	bool defragging;
 	u64 defrag_position; /* in blocks, up to the volume's size */
+	struct sealed_rekey_info rekey; /* ahead of the anchored one */
 	u64 queue_entries;
 	u64 memory_bytes;
+	u64 borrowed_bytes; /* besides that, until memory is short */
 	bool atomic_active;
 	bool held;
 	bool detached;

@@ -4,6 +4,8 @@
 
 #define MAGIC "DMSEALED"
 #define HEADER_KEY_INFO "dm-sealed header"
+#define OLD_KEY_INFO "dm-sealed old key"
+#define KEY_CHECK_INFO "dm-sealed key check"
 
 struct fixed_part {
 	u8 magic[8];
@@ -27,7 +29,10 @@ struct stored_header {
 	/* Keeps blkid from calling the disk blank. */
 	u8 boot_signature[2];
 	u8 slots[SEALED_KEY_SLOTS][SEALED_KEY_SLOT_BYTES];
-	u8 reserved[1496];
+	u8 old_key[SEALED_KEY_BYTES];
+	u8 old_key_check[SEALED_DIGEST_BYTES];
+	u8 next_anchor_key[SEALED_PINNED_KEY_BYTES];
+	u8 reserved[1367];
 	u8 mac[SEALED_DIGEST_BYTES];
 	u8 checksum[8];
 };
@@ -54,6 +59,8 @@ int sealed_header_hash(const struct sealed_header *header,
 	struct fixed_part fixed;
 
 	encode_fixed(header, &fixed);
+	sealed_put64(fixed.features,
+		     header->features & ~SEALED_HEADER_FEATURE_OLD_KEY);
 	return sealed_sha256(&fixed, sizeof(fixed), hash);
 }
 
@@ -91,6 +98,11 @@ int sealed_header_encode(const struct sealed_header *header,
 	memcpy(out->anchor_key, header->anchor_key, sizeof(out->anchor_key));
 	sealed_put16(out->boot_signature, 0xaa55);
 	memcpy(out->slots, header->slots, sizeof(out->slots));
+	memcpy(out->old_key, header->old_key, sizeof(out->old_key));
+	memcpy(out->old_key_check, header->old_key_check,
+	       sizeof(out->old_key_check));
+	memcpy(out->next_anchor_key, header->next_anchor_key,
+	       sizeof(out->next_anchor_key));
 	error = compute_mac(out, key, out->mac);
 	sealed_put64(out->checksum, compute_checksum(out));
 	return error;
@@ -107,8 +119,8 @@ static int check(const struct stored_header *in, const u8 *key)
 	if (sealed_get64(in->checksum) != compute_checksum(in))
 		return -SEALED_ERR_CORRUPT;
 	if (sealed_get32(fixed->version) != SEALED_FORMAT_VERSION ||
-	    sealed_get64(fixed->features)) /* R19 */
-		return -SEALED_ERR_UNSUPPORTED;
+	    sealed_get64(fixed->features) & ~SEALED_HEADER_FEATURE_OLD_KEY)
+		return -SEALED_ERR_UNSUPPORTED; /* R19 */
 	if (!sealed_geometry_valid(&fixed->geometry) ||
 	    in->name[SEALED_NAME_BYTES - 1])
 		return -SEALED_ERR_CORRUPT;
@@ -133,6 +145,11 @@ static void decode(const struct stored_header *in, struct sealed_header *header)
 	memcpy(header->name, in->name, SEALED_NAME_BYTES);
 	memcpy(header->anchor_key, in->anchor_key, sizeof(in->anchor_key));
 	memcpy(header->slots, in->slots, sizeof(in->slots));
+	memcpy(header->old_key, in->old_key, sizeof(in->old_key));
+	memcpy(header->old_key_check, in->old_key_check,
+	       sizeof(in->old_key_check));
+	memcpy(header->next_anchor_key, in->next_anchor_key,
+	       sizeof(in->next_anchor_key));
 }
 
 int sealed_header_decode(const u8 *block, const u8 *key,
@@ -180,4 +197,59 @@ int sealed_header_select(void *const blocks[SEALED_HEADER_COPIES],
 		}
 	}
 	return best;
+}
+
+/* The subkey hides nothing else, and the header's MAC covers the result. */
+static int mask_old_key(const struct sealed_header *header, const u8 *key,
+			const u8 *in, u8 *out)
+{
+	int error = sealed_hkdf(key, header->uuid, OLD_KEY_INFO, out);
+
+	for (u32 i = 0; i < SEALED_KEY_BYTES && !error; i++)
+		out[i] ^= in[i];
+	return error;
+}
+
+int sealed_header_set_old_key(struct sealed_header *header,
+			      const u8 key[SEALED_KEY_BYTES],
+			      const u8 old[SEALED_KEY_BYTES])
+{
+	header->features |= SEALED_HEADER_FEATURE_OLD_KEY;
+	return mask_old_key(header, key, old, header->old_key) ?:
+		       sealed_hkdf(old, header->uuid, KEY_CHECK_INFO,
+				   header->old_key_check);
+}
+
+int sealed_header_check_old_key(const struct sealed_header *header,
+				const u8 old[SEALED_KEY_BYTES])
+{
+	u8 found[SEALED_DIGEST_BYTES];
+	int error;
+
+	if (!sealed_header_has_old_key(header))
+		return -SEALED_ERR_KEY;
+	error = sealed_hkdf(old, header->uuid, KEY_CHECK_INFO, found);
+	if (!error &&
+	    !sealed_equal(found, header->old_key_check, sizeof(found)))
+		error = -SEALED_ERR_KEY;
+	return error;
+}
+
+int sealed_header_get_old_key(const struct sealed_header *header,
+			      const u8 key[SEALED_KEY_BYTES],
+			      u8 old[SEALED_KEY_BYTES])
+{
+	int error = mask_old_key(header, key, header->old_key, old) ?:
+			    sealed_header_check_old_key(header, old);
+
+	if (error)
+		sealed_wipe(old, SEALED_KEY_BYTES);
+	return error;
+}
+
+void sealed_header_drop_old_key(struct sealed_header *header)
+{
+	header->features &= ~SEALED_HEADER_FEATURE_OLD_KEY;
+	memset(header->old_key, 0, sizeof(header->old_key));
+	memset(header->old_key_check, 0, sizeof(header->old_key_check));
 }

@@ -95,7 +95,11 @@ const char *sealed_counter_name(enum sealed_counter counter)
 		[SEALED_COUNT_MOVED] = "moved_blocks",
 		[SEALED_COUNT_MOVES_DROPPED] = "moves_dropped",
 		[SEALED_COUNT_EVACUATIONS] = "evacuations",
+		[SEALED_COUNT_REKEYED] = "rekeyed_blocks",
+		[SEALED_COUNT_REKEY_LOSSES] = "rekey_lost_blocks",
 		[SEALED_COUNT_CLEANER_WAITS] = "cleaner_waits",
+		[SEALED_COUNT_BORROWED] = "borrowed_blocks",
+		[SEALED_COUNT_RETURNED] = "returned_blocks",
 	};
 
 	return lookup(names, ARRAY_SIZE(names), counter);

@@ -23,6 +23,9 @@ void sealed_volume_status(struct sealed_volume *volume,
 		.anchor_latency = sealed_client_latency(volume->client),
 	};
 	memcpy(status->counters, shared->counters, sizeof(status->counters));
+	status->borrowed_bytes = (status->counters[SEALED_COUNT_BORROWED] -
+				  status->counters[SEALED_COUNT_RETURNED]) *
+				 SEALED_BLOCK_BYTES;
 	sealed_commits_status(volume->commits, status);
 	sealed_admission_status(volume, status);
 	if (shared->read_only)

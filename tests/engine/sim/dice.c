@@ -92,6 +92,7 @@ static void draw_limits(struct sealed_limits *limits)
 		limits->discard_ranges = 0;
 	} else {
 		limits->cache_blocks = sometimes(3, 1, 100) ?: 1;
+		limits->max_cache_blocks = sometimes(2, 17, 200);
 		limits->queue_entries = sometimes(2, 1, 256) ?: 1;
 		limits->discard_ranges = sometimes(2, 1, 32) ?: 1;
 	}

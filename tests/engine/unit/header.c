@@ -26,6 +26,7 @@ static int set_up(void **state)
 	memset(header.uuid, 1, sizeof(header.uuid));
 	memset(header.name, 'n', sizeof(header.name) - 1);
 	memset(header.anchor_key, 2, sizeof(header.anchor_key));
+	memset(header.next_anchor_key, 4, sizeof(header.next_anchor_key));
 	memset(header.slots, 3, sizeof(header.slots));
 	encode(first);
 	encode(second);
@@ -101,6 +102,29 @@ static void the_most_telling_failure_is_chosen(void **state)
 			 -SEALED_ERR_NOT_SEALED);
 }
 
+static void only_the_new_key_gives_the_old_one(void **state)
+{
+	u8 old[SEALED_KEY_BYTES];
+
+	assert_int_equal(sealed_header_get_old_key(&header, key, old),
+			 -SEALED_ERR_KEY);
+	assert_int_equal(sealed_header_set_old_key(&header, key, other_key), 0);
+	encode(first);
+	assert_null(memmem(first, sizeof(first), other_key, 8));
+	/* The first releases refuse any feature here. */
+	assert_int_not_equal(sealed_get64(first + 16), 0);
+
+	assert_int_equal(sealed_header_decode(first, key, &decoded), 0);
+	assert_int_equal(sealed_header_get_old_key(&decoded, other_key, old),
+			 -SEALED_ERR_KEY);
+	assert_int_equal(sealed_header_get_old_key(&decoded, key, old), 0);
+	assert_memory_equal(old, other_key, sizeof(old));
+
+	sealed_header_drop_old_key(&header);
+	encode(first);
+	assert_memory_equal(first, second, sizeof(first));
+}
+
 int main(void)
 {
 #define TEST(name) cmocka_unit_test_setup(name, set_up)
@@ -112,6 +136,7 @@ int main(void)
 		TEST(an_impossible_geometry_is_corruption),
 		TEST(the_newest_good_copy_is_chosen),
 		TEST(the_most_telling_failure_is_chosen),
+		TEST(only_the_new_key_gives_the_old_one),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

@@ -127,14 +127,24 @@
 #define SEALED_ARG_FEATURES "features"
 
 /*
- * Detach takes [wait] [lost], and replies "uuid=UUID register=HEX ticket=N" from
- * sealed_volume_detach(). Attach takes [wait]. From then on the volume uses the
- * addresses and the network namespace of the table that was loaded last, even if
- * that is not resumed yet. "lost" and attach wait behind no other message.
+ * Detach takes [wait] [lost], and replies "uuid=UUID register=HEX ticket=N
+ * mac=HEX" from sealed_volume_detach(). Attach takes [wait]. From then on the
+ * volume uses the addresses and the network namespace of the table that was
+ * loaded last, even if that is not resumed yet. "lost" and attach wait behind no
+ * other message.
  */
 #define SEALED_MSG_ANCHOR_DETACH "anchor detach"
 #define SEALED_MSG_ANCHOR_ATTACH "anchor attach"
 #define SEALED_ARG_LOST "lost"
+
+/*
+ * key:KEY [wait] [rate:BYTES_PER_SECOND], with KEY as in a table but from the
+ * sender's keyrings. It is an attach, to an anchor that now knows this key: see
+ * sealed_volume_rekey(). From then on a reload must name this key, or one that is
+ * gone. The status has rekey=idle|running, and a position up to size_bytes.
+ */
+#define SEALED_MSG_REKEY_START "rekey start"
+#define SEALED_ARG_KEY "key"
 
 /*
  * Start takes [rate:BYTES_PER_SECOND]. Status replies with
@@ -168,18 +178,21 @@
  * state_reason, whose value is the rest of the line and may be empty.
  *
  *   words:    state uuid root recovery on_spare_full cipher_driver scrub
- *             volume_features defrag anchor (attached, detached or none)
+ *             volume_features defrag rekey
+ *             anchor_link (attached, detached or none)
  *   0 or 1:   atomic_active held written read_only ephemeral
  *   numbers:  size_bytes spare_bytes free_bytes uncommitted_bytes memory_bytes
  *             uncommitted_age_ms committed_seq anchored_seq writer_epoch key_id
  *             forced_commits queue_entries replayed_records
  *             scattered_bytes defrag_position_bytes sector_size
+ *             rekey_position_bytes rekey_rate
  *             commit_latency_us.p50 (and .p99) anchor_latency_us.p50 (and
  *             .p99), the scrub's numbers, and each sealed_counter_name()
  *
  * A table whose volume is not open has only "state=inactive state_reason=".
- * A dm event marks each change of state, atomic_active, held, anchor, scrub and
- * defrag, each corruption that is found, and a transaction's first refused write.
+ * A dm event marks each change of state, atomic_active, held, anchor_link, scrub,
+ * defrag and rekey, each corruption that is found, and a transaction's first
+ * refused write.
  */
 #define SEALED_STATUS_LAST_KEY "state_reason"
 

@@ -8,6 +8,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from collections.abc import Sequence
 from contextlib import ExitStack
 from pathlib import Path
 from typing import NamedTuple
@@ -43,6 +44,15 @@ class Figures(NamedTuple):
     busy: Run
     peak_mib: float
     restart_seconds: float
+
+
+class Row(NamedTuple):
+    name: str
+    figure: float
+    at_least: float | None = None
+    at_most: float | None = None
+    # The stores for which that is a target.
+    stores: Sequence[str] = ("sqlite",)
 
 
 def run_bare(folder: Path) -> Run:
@@ -123,25 +133,24 @@ def measure(stack: ExitStack, folder: Path, store: str, idle: int) -> Figures:
 
 def report(store: str, figures: Figures) -> bool:
     busy = figures.busy
-    # Name, figure, and a target's lowest and highest. All but one are SQLite's.
-    rows: list[tuple[str, float, float | None, float | None]] = [
-        ("bare durable SQLite update, median us", figures.bare_us, None, None),
-        ("1 volume: round trip, median us", figures.one_p50_us, None, None),
-        ("1 volume: round trip / bare update", figures.over_bare, None, 1.5),
-        ("1 volume: commits/s", figures.one_rate, None, None),
-        ("1 volume: p99, 1000 strangers / none", figures.flood_over_quiet, None, 2),
-        ("1000 volumes: commits/s", busy.rate, None, None),
-        ("1000 volumes: rate / 1 volume's", busy.rate / figures.one_rate, 5, None),
-        ("1000 volumes: commits per sync", busy.updates / busy.syncs, 100, None),
-        ("1000 volumes: round trip, median ms", busy.p50_us / 1000, None, None),
-        ("1000 volumes: round trip, p99 ms", busy.p99_us / 1000, None, None),
-        ("daemon's peak memory, MiB", figures.peak_mib, None, 64),
-        ("restart after a kill, s", figures.restart_seconds, None, None),
+    rows = [
+        Row("bare durable SQLite update, median us", figures.bare_us),
+        Row("1 volume: round trip, median us", figures.one_p50_us),
+        Row("1 volume: round trip / bare update", figures.over_bare, at_most=1.5),
+        Row("1 volume: commits/s", figures.one_rate),
+        Row("1 volume: p99, 1000 strangers / none", figures.flood_over_quiet, at_most=2, stores=servers.STORES),
+        Row("1000 volumes: commits/s", busy.rate),
+        Row("1000 volumes: rate / 1 volume's", busy.rate / figures.one_rate, at_least=5),
+        Row("1000 volumes: commits per sync", busy.updates / busy.syncs, at_least=100),
+        Row("1000 volumes: round trip, median ms", busy.p50_us / 1000),
+        Row("1000 volumes: round trip, p99 ms", busy.p99_us / 1000),
+        Row("daemon's peak memory, MiB", figures.peak_mib, at_most=64),
+        Row("restart after a kill, s", figures.restart_seconds),
     ]
     all_met = True
-    for name, figure, low, high in rows:
+    for name, figure, low, high, stores in rows:
         verdict = ""
-        if (store == "sqlite" or "strangers" in name) and (low or high):
+        if store in stores and (low or high):
             met = (low or figure) <= figure <= (high or figure)
             target = f"at least {low}" if low else f"at most {high}"
             verdict = f"  {'meets' if met else 'MISSES'} {target}"

@@ -126,7 +126,15 @@ struct sealed_broker_reply {
 enum sealed_counter_call {
 	SEALED_COUNTER_LOAD = 1,
 	SEALED_COUNTER_SWAP = 2,
+	/* A load whose reply names the cargo, and is followed by its parcels. */
+	SEALED_COUNTER_FETCH = 3,
+	/* A swap that follows its parcels. */
+	SEALED_COUNTER_CARRY = 4,
 };
+
+/* In the preamble's reserved bytes, of the reply to a fetch. */
+#define SEALED_COUNTER_PARCELS 0
+#define SEALED_COUNTER_WILL_CARRY 1
 
 /* A reply's status is an enum sealed_anchor_status. */
 struct sealed_counter_message {
@@ -136,10 +144,33 @@ struct sealed_counter_message {
 	u8 challenge[SEALED_CHALLENGE_BYTES];
 	/* What to store; in a reply, what is stored. Zeros for no record. */
 	u8 record[SEALED_COUNTER_RECORD_BYTES];
-	/* For a swap, the SHA-256 of the record that it replaces. */
-	u8 replaces[SEALED_DIGEST_BYTES];
+	union {
+		/* A swap or carry: see sealed_counter_replaces(). */
+		u8 replaces[SEALED_DIGEST_BYTES];
+		/* The reply to a fetch. */
+		u8 cargo_digest[SEALED_DIGEST_BYTES];
+	};
 	u8 mac[SEALED_DIGEST_BYTES];
 };
+
+/*
+ * A message has room for one digest, so that of the @record which it replaces also
+ * takes in the @cargo of a carry. It is NULL for a swap.
+ */
+static inline int
+sealed_counter_replaces(const u8 record[SEALED_COUNTER_RECORD_BYTES],
+			const struct sealed_cargo *cargo,
+			u8 digest[SEALED_DIGEST_BYTES])
+{
+	u8 bytes[SEALED_COUNTER_RECORD_BYTES + sizeof(*cargo)];
+
+	memcpy(bytes, record, SEALED_COUNTER_RECORD_BYTES);
+	if (!cargo)
+		return sealed_sha256(bytes, SEALED_COUNTER_RECORD_BYTES,
+				     digest);
+	memcpy(bytes + SEALED_COUNTER_RECORD_BYTES, cargo, sizeof(*cargo));
+	return sealed_sha256(bytes, sizeof(bytes), digest);
+}
 
 static inline int
 sealed_counter_mac(const struct sealed_counter_message *message,

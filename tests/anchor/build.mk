@@ -23,7 +23,7 @@ SUITES += anchor anchor-faults anchor-etcd anchor-vm
 suite-anchor: anchor-test-programs
 	@$(ANCHOR_TESTS)/proofs
 	@tests/anchor/run.py conformance formats service backups damage status \
-		strangers tokens retries
+		strangers tokens retries cargo
 
 suite-anchor-faults: anchor-test-programs
 	@tests/anchor/run.py tpm etcd chaos

@@ -19,7 +19,11 @@ from cryptography.hazmat.primitives.kdf.hkdf import HKDF
 from tests.lib.anchor import PATIENCE_SECONDS, wait_for
 
 SIZE = 512
-Call = enum.IntEnum("Call", "READ ACQUIRE ADVANCE ASK ENROLL RESTORE RETIRE")
+PARCEL = 4112
+Call = enum.IntEnum(
+    "Call", "READ ACQUIRE ADVANCE ASK ENROLL RESTORE RETIRE CARRY FETCH REKEY"
+)
+SIGNED = Call.ASK, Call.ENROLL, Call.RESTORE, Call.RETIRE, Call.REKEY
 Status = enum.IntEnum(
     "Status",
     "OK CONFLICT RETIRED UNKNOWN WRONG_KEY WRONG_ROUTE DENIED FULL MALFORMED "
@@ -50,6 +54,15 @@ class Reply(NamedTuple):
 
 
 ZERO = Register()
+
+
+def parcels(count):
+    return b"".join(b"SLDP" + bytes(4) + os.urandom(8 + 4096) for _ in range(count))
+
+
+def manifest(cargo):
+    digest = hashlib.sha256(cargo).digest() if cargo else bytes(32)
+    return bytes([len(cargo) // PARCEL]) + digest
 
 
 def mac(key, data):
@@ -116,6 +129,13 @@ def receive(link, size=SIZE):
     return data
 
 
+def receive_reply(link):
+    """With the parcels that follow it."""
+    reply = receive(link)
+    is_fetched = reply[7:9] == bytes([Call.FETCH, Status.OK])
+    return reply + receive(link, reply[160] * PARCEL if is_fetched else 0)
+
+
 def is_closed(link):
     with contextlib.suppress(ConnectionResetError):
         return link.recv(1) == b""
@@ -145,7 +165,8 @@ class Grant(NamedTuple):
 
 
 class Volume:
-    """`value` is the register as the last authentic OK gave it."""
+    """`value` is the register as the last authentic OK gave it. `cargo` and
+    `will_carry` are from the last fetch."""
 
     def __init__(self, daemon):
         self.daemon = daemon
@@ -159,18 +180,31 @@ class Volume:
     def name(self):
         return str(uuid.UUID(bytes=self.id))
 
-    def request(self, call, expected=ZERO, following=ZERO, token=None, grant=None):
+    def request(
+        self,
+        call,
+        expected=ZERO,
+        following=ZERO,
+        token=None,
+        grant=None,
+        cargo=b"",
+        subkey=None,
+    ):
+        """With the parcels that go before it."""
         message = bytearray(SIZE)
         struct.pack_into("<4sHBB", message, 0, b"SLDA", 1, 1, call)
         message[16:48] = self.id + os.urandom(16)
         message[48:160] = expected.encode() + following.encode()
+        message[160:193] = manifest(cargo)
         if call in (Call.ENROLL, Call.RESTORE):
+            subkey = self.key
+        if subkey:
             ephemeral = new_key()
             message[160:225] = point(ephemeral)
             shared = ephemeral.exchange(ec.ECDH(), self.service)
             key = hkdf(shared, "dm-sealed envelope", self.id)
             context = hashlib.sha256(message[:225]).digest()
-            message[225:273] = AESGCM(key).encrypt(bytes(12), self.key, context)
+            message[225:273] = AESGCM(key).encrypt(bytes(12), subkey, context)
         if token:
             message[273:305] = mac(hashlib.sha256(token).digest(), message[:273])
         if grant:
@@ -179,30 +213,36 @@ class Volume:
             message[416:480] = sign(grant.holder, message[:416])
         if call not in (Call.ASK, Call.RETIRE):
             message[480:] = mac(self.key, message[:480])
-        return bytes(message)
+        return cargo + bytes(message)
 
     def check(self, request, reply):
+        request, reply, cargo = request[-SIZE:], reply[:SIZE], reply[SIZE:]
         call, status = request[7], Status(reply[8])
         assert reply[:8] == b"SLDA\1\0\2" + bytes([call])
         assert reply[16:48] == request[16:48]
-        if call >= Call.ASK and status < Status.UNAVAILABLE:
+        if call in SIGNED and status < Status.UNAVAILABLE:
             assert reply[273:305] == hashlib.sha256(request).digest()
             r, s = (int.from_bytes(reply[i : i + 32], "big") for i in (416, 448))
             self.service.verify(utils.encode_dss_signature(r, s), reply[:416], ECDSA)
         if status > Status.RETIRED:
             assert reply[48:104] == ZERO.encode()
             return Reply(status)
-        if call < Call.ASK:
+        if call not in SIGNED:
             assert reply[480:] == mac(self.key, reply[:480])
         value = Register(*struct.unpack_from("<QQQ32s", reply, 48))
         if status == Status.OK:
             self.value = value
+        if status == Status.OK and call == Call.FETCH:
+            assert reply[160:193] == manifest(cargo)
+            self.cargo, self.will_carry = cargo, reply[193]
+        else:
+            assert reply[160:273] == bytes(113)
         return Reply(status, value)
 
     def exchange(self, request):
         with connect(self.daemon.path) as link:
             link.sendall(request)
-            return receive(link)
+            return receive_reply(link)
 
     def send(self, request):
         """One try."""
@@ -238,6 +278,27 @@ class Volume:
         following = self.value.successor()
         assert self.call(Call.ADVANCE, self.value, following) == (Status.OK, following)
         return following
+
+    def carry_request(self, cargo):
+        return self.request(Call.CARRY, self.value, self.value.successor(), cargo=cargo)
+
+    def carry(self, count):
+        """Returns the cargo."""
+        cargo = parcels(count)
+        assert self.insist(self.carry_request(cargo)).status == Status.OK
+        return cargo
+
+    def fetch(self):
+        assert self.call(Call.FETCH).status == Status.OK
+        return self.cargo
+
+    def rekey(self):
+        """Returns the request."""
+        subkey = os.urandom(32)
+        request = self.request(Call.REKEY, self.value, subkey=subkey)
+        assert self.insist(request).status == Status.OK
+        self.key = subkey
+        return request
 
     def grant(self, call, epoch, expires=0, anchor=None):
         pem = (self.daemon.state / "admin.key").read_bytes()

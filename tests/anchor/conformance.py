@@ -15,6 +15,7 @@ from client import (
     Volume,
     enrolled,
     new_key,
+    parcels,
     public_pem,
 )
 
@@ -197,6 +198,100 @@ class Conformance:
         volumes.append(self.volume)
         self.assertEqual(listed, {v.name: v.value.digest.hex() for v in volumes})
         self.assertEqual(len(self.daemon.report("log")), len(volumes))
+
+    def test_carry_or_decline(self):
+        """a fetch says whether the store carries, and one that does not stays put"""
+        volume, before = self.volume, self.volume.value
+        self.assertEqual((volume.fetch(), volume.value), (b"", before))
+        self.assertEqual(volume.will_carry, self.store_name == "sqlite")
+        cargo = parcels(2)
+        status = volume.insist(volume.carry_request(cargo)).status
+        found = status, volume.fetch(), volume.value.sequence - before.sequence
+        declined = Status.UNSUPPORTED, b"", 0
+        self.assertEqual(found, (Status.OK, cargo, 1) if volume.will_carry else declined)
+        volume.commit()
+
+    def test_rekey(self):
+        """R42: rekey swaps the subkey and fences in one step, which survives a kill"""
+        volume, old = self.volume, copy.copy(self.volume)
+        self.assertEqual(volume.call(Call.REKEY), (Status.OK, old.value))
+        volume.rekey()
+        self.daemon.kill()
+        self.daemon.start()
+        rekeyed = old.value._replace(epoch=old.value.epoch + 1)
+        self.assertEqual(volume.read(), (Status.OK, rekeyed))
+        old.value = rekeyed
+        for request in (
+            *map(old.request, (Call.READ, Call.FETCH, Call.REKEY)),
+            old.advance_request(),
+            old.request(Call.ACQUIRE, rekeyed),
+            old.request(Call.REKEY, rekeyed, subkey=os.urandom(32)),
+            old.request(Call.ENROLL, ZERO, rekeyed),
+            old.request(
+                Call.RESTORE,
+                rekeyed,
+                rekeyed,
+                grant=old.grant(Call.RESTORE, rekeyed.epoch),
+            ),
+        ):
+            self.assertEqual(old.insist(request).status, Status.WRONG_KEY)
+        volume.commit()
+        event = self.daemon.report("log", volume.name)[-1]
+        self.assertEqual(
+            (event["event"], event["before"]["writer_epoch"], event["writer_epoch"]),
+            ("rekey", 1, 2),
+        )
+
+    def test_rekey_again(self):
+        """R42: a rekey may be repeated, and no recorded request brings a key back"""
+        volume, image = Volume(self.daemon), ZERO.successor()
+        grant = volume.grant(Call.RESTORE, 0)
+        restore = volume.request(Call.RESTORE, ZERO, image, grant=grant)
+        volume.insist(restore)
+        recorded = [restore, volume.request(Call.ENROLL, ZERO, image)]
+        first_key, first = volume.key, volume.rekey()
+        latest = volume.commit()
+        self.assertEqual(volume.insist(first), (Status.OK, latest))
+        volume.rekey()
+        for request in (*recorded, first):
+            self.assertEqual(volume.insist(request).status, Status.WRONG_KEY)
+        # Even if the volume should go back to its first key.
+        volume.call(Call.REKEY, volume.value, subkey=first_key)
+        volume.key = first_key
+        for request in (restore, first):
+            self.assertEqual(volume.insist(request).status, Status.CONFLICT)
+        self.assertEqual(volume.read().value.epoch, latest.epoch + 2)
+
+    def test_rekey_refused(self):
+        """R42: a rekey that is stale, damaged or to the same key changes nothing"""
+        volume, stale, subkey = self.volume, self.volume.value, os.urandom(32)
+        latest = volume.commit()
+        reply = volume.call(Call.REKEY, stale, subkey=subkey)
+        self.assertEqual(reply, (Status.CONFLICT, latest))
+        reply = volume.call(Call.REKEY, latest, subkey=volume.key)
+        self.assertEqual(reply.status, Status.MALFORMED)
+        request = volume.request(Call.REKEY, latest, subkey=subkey)
+        for offset in range(4, len(request), 13):
+            changed = bytearray(request)
+            changed[offset] ^= 1
+            self.assertGreater(volume.exchange(changed)[8], Status.RETIRED, offset)
+        self.assertEqual(volume.read().value, latest)
+        stranger = Volume(self.daemon)
+        reply = stranger.call(Call.REKEY, subkey=subkey)
+        self.assertEqual(reply.status, Status.UNKNOWN)
+        volume.as_admin(Call.RETIRE, latest)
+        reply = volume.call(Call.REKEY, volume.value, subkey=subkey)
+        self.assertEqual(reply.status, Status.RETIRED)
+
+    def test_rekey_race(self):
+        """R42: of rekeys and commits that arrive together, exactly one wins"""
+        volume, keys = self.volume, [os.urandom(32) for _ in range(6)]
+        requests = [volume.request(Call.REKEY, volume.value, subkey=k) for k in keys]
+        requests.insert(3, volume.advance_request())
+        keys.insert(3, volume.key)
+        replies = self.daemon.together([(volume, request) for request in requests])
+        (volume.key,) = (k for k, r in zip(keys, replies) if r.status == Status.OK)
+        volume.commit()
 
     def test_limit(self):
         """--max-volumes refuses the next volume, and spares the others"""

@@ -2,9 +2,7 @@
 """A damaged record raises an alert, affects only its volume, and has a cure."""
 
 import base64
-import contextlib
 import os
-import sqlite3
 import subprocess
 import uuid
 
@@ -39,6 +37,7 @@ class Damage:
         volume.insist(old)
         enroll = volume.request(Call.ENROLL, ZERO, image)
         latest = volume.commit()
+        rekey = volume.request(Call.REKEY, latest, subkey=os.urandom(32))
         self.flip(volume.id)
         daemon.await_metric("damaged_records", 1)
         daemon.await_log(f"{volume.name} is damaged")
@@ -51,7 +50,7 @@ class Damage:
             daemon.start()
             self.assertEqual(daemon.report("show", volume.name)["state"], "damaged")
             self.assertIn("damaged", daemon.report("health")["state_reason"])
-            self.assert_refused(volume, volume.request(Call.READ), enroll)
+            self.assert_refused(volume, volume.request(Call.READ), enroll, rekey)
             self.assertEqual(volume.insist(old).status, Status.CONFLICT)
             other.commit()
         grant = Grant.parse(daemon.ctl("grant", "restore", volume.name).stdout)
@@ -77,52 +76,39 @@ class Damage:
 
 
 class Sqlite(Damage, harness.Sqlite, harness.Case):
-    def query(self, text, *values):
-        path = self.daemon.state / "anchor.db"
-        with contextlib.closing(sqlite3.connect(path)) as db, db:
-            return db.execute(text, values).fetchall()
-
     def stored(self, volume_id):
-        return self.query("SELECT record FROM volumes WHERE uuid = ?", volume_id)[0][0]
+        return self.daemon.query("SELECT record FROM volumes WHERE uuid = ?", volume_id)[0][0]
 
     def replace(self, volume_id, data):
         if data:
-            self.query("UPDATE volumes SET record = ? WHERE uuid = ?", data, volume_id)
+            self.daemon.query("UPDATE volumes SET record = ? WHERE uuid = ?", data, volume_id)
         else:
-            self.query("DELETE FROM volumes WHERE uuid = ?", volume_id)
+            self.daemon.query("DELETE FROM volumes WHERE uuid = ?", volume_id)
 
     def test_event(self):
         """a damaged event hides no other"""
         volume = enrolled(self.daemon)
-        self.query("UPDATE events SET event = x'00'")
+        self.daemon.query("UPDATE events SET event = x'00'")
         volume.acquire()
         events = [row["event"] for row in self.daemon.report("log", volume.name)]
         self.assertEqual(events, ["damaged", "acquire"])
 
-    def spoil_page(self, table):
-        self.daemon.stop()
-        pages = "SELECT pageno FROM dbstat WHERE name = ? AND pagetype = 'leaf'"
-        number = self.query(pages, table)[1][0]
-        with open(self.daemon.state / "anchor.db", "r+b") as file:
-            file.seek(4096 * (number - 1))
-            file.write(bytes(4096))
-
     def test_page_of_events(self):
         """salvage keeps the events beyond a damaged page, and refuses to forget an id"""
         self.daemon.fleet(100)
-        self.spoil_page("events")
+        self.daemon.spoil_page("events")
         self.assertEqual(self.daemon.ctl("salvage").returncode, 0)
         self.daemon.start()
         self.assertIn(len(self.daemon.report("log")), range(70, 100))
         self.assertEqual(len(self.daemon.report("list")), 100)
-        self.spoil_page("events")
-        self.spoil_page("volumes")
+        self.daemon.spoil_page("events")
+        self.daemon.spoil_page("volumes")
         self.assertIn("too much", self.daemon.ctl("salvage").stderr)
 
     def test_page(self):
         """R30: a damaged page stops only the volumes on it, and salvage cures it"""
         volumes = self.daemon.fleet(100)
-        self.spoil_page("volumes")
+        self.daemon.spoil_page("volumes")
         self.daemon.start()
         self.assertEqual(self.daemon.metric("store_damaged"), 1)
         self.assertIn("salvage", self.daemon.report("health")["state_reason"])

@@ -13,6 +13,7 @@ from hashlib import sha256
 
 import harness
 from client import (
+    PARCEL,
     ZERO,
     Call,
     Status,
@@ -20,7 +21,9 @@ from client import (
     enrolled,
     hkdf,
     mac,
+    manifest,
     new_key,
+    parcels,
     point,
     private_pem,
     public_point,
@@ -34,6 +37,7 @@ from tests.lib.anchor import wait_for
 
 DIRECT, ENCLAVE = 1, 2
 PROVISION, RELEASE = LOAD, SWAP = 1, 2
+FETCH, CARRY = 3, 4
 SIGNER = sha256(b"a signer").digest()
 TICKET = struct.pack("<IH2x", 1, 5)
 
@@ -97,14 +101,17 @@ class Formats:
         volume = enrolled(daemon)
         first = volume.value
         acquired = volume.acquire().value
+        volume.rekey()
+        rekeyed = volume.value
         latest = volume.commit()
         daemon.stop()
         records, events = self.stored(daemon)
-        expected = record(DIRECT, Call.ADVANCE, 3, latest, volume.key)
+        expected = record(DIRECT, Call.ADVANCE, 4, latest, volume.key)
         self.assertEqual(records, {volume.id: expected})
         for slot, call, before, after in (
             (first.epoch + 1024, Call.ENROLL, ZERO, first),
             (acquired.epoch, Call.ACQUIRE, first, acquired),
+            (rekeyed.epoch + 2**63, Call.REKEY, acquired, rekeyed),
         ):
             event = events.pop(volume.id + slot.to_bytes(8, "big"))
             head, time_us, values, peer = struct.unpack("<8sQ112s64s", event)
@@ -114,14 +121,15 @@ class Formats:
             self.assertRegex(peer, rb"^unix:uid=\d+,pid=\d+\0+$")
         self.assertEqual(events, {})
 
-    def exchange(self, request, size):
+    def exchange(self, request, size, cargo=b""):
         """Repeats it while the store is unavailable."""
         replies = []
 
         def answered():
             with connect(self.daemon.path) as link:
-                link.sendall(request)
-                replies.append(receive(link, size))
+                link.sendall(cargo + request)
+                reply = receive(link, size)
+                replies.append(reply + receive(link, reply[9] * PARCEL))
             return replies[-1][8] != Status.UNAVAILABLE
 
         wait_for(answered, "the store")
@@ -143,14 +151,25 @@ class Formats:
         cipher = AESGCM(hkdf(key.exchange(ec.ECDH(), sender), info))
         return cipher.decrypt(bytes(12), reply[81 : 81 + size + 16], None)
 
-    def ask_counter(self, key, call, volume_id, new=bytes(136), old=None):
+    def call_counter(self, key, call, volume_id, new=bytes(136), old=None, cargo=b""):
         subject = TICKET + volume_id + os.urandom(16)
         body = subject + new + (sha256(old).digest() if old else bytes(32))
         request = preamble(b"SLDC", call) + body
-        reply = self.exchange(request + mac(key, request), 256)
+        reply = self.exchange(request + mac(key, request), 256, cargo)
         self.assertEqual(reply[16:56], subject)
-        self.assertEqual(reply[224:], mac(key, reply[:224]))
+        self.assertEqual(reply[224:256], mac(key, reply[:224]))
+        return reply
+
+    def ask_counter(self, *fields):
+        reply = self.call_counter(*fields)
+        self.assertEqual(reply[9:16] + reply[192:224], bytes(39))
         return reply[8], reply[56:192]
+
+    def fetch(self, key, volume_id):
+        """The record, whether it will carry, and the cargo."""
+        reply = self.call_counter(key, FETCH, volume_id)
+        self.assertEqual(reply[9:10] + reply[192:224], manifest(reply[256:]))
+        return reply[56:192], reply[10], reply[256:]
 
     def get_counter_key(self, expected_token=bytes(33)):
         secret = self.ask_broker(PROVISION, bytes(32), "esgx provision key v1", 32)
@@ -218,16 +237,62 @@ class Formats:
         self.daemon.kill()
         self.assertEqual(self.stored(self.daemon)[0], {volume_id: held})
 
+    def test_enclave_cargo(self):
+        """R38: the counter takes only the parcels that the enclave names, if any"""
+        self.start_broker()
+        key, volume_id, cargo = self.get_counter_key(), os.urandom(16), parcels(3)
+        calls = Call.ENROLL, Call.ADVANCE, Call.ACQUIRE, Call.REKEY, Call.ADVANCE
+        first, carried, acquired, rekeyed, last = (
+            record(ENCLAVE, call, number, value, os.urandom(64))
+            for value in [ZERO.successor()]
+            for number, call in enumerate(calls, 1)
+        )
+        self.ask_counter(key, SWAP, volume_id, first, bytes(136))
+        carries = self.store_name == "sqlite"
+        carry = key, CARRY, volume_id, carried, first + manifest(cargo)
+        for other in (b"", cargo[PARCEL:], parcels(3)):
+            status, _ = self.ask_counter(*carry, other)
+            self.assertEqual(status, Status.CONFLICT if carries else Status.UNSUPPORTED)
+        self.assertEqual(self.fetch(key, volume_id), (first, carries, b""))
+        if carries:
+            self.assertEqual(self.ask_counter(*carry, cargo)[0], Status.OK)
+        else:
+            self.ask_counter(key, SWAP, volume_id, carried, first)
+        kept = cargo if carries else b""
+        for old, new, left in (
+            (carried, acquired, kept),
+            (acquired, rekeyed, kept),
+            (rekeyed, last, b""),
+        ):
+            self.ask_counter(key, SWAP, volume_id, new, old)
+            self.assertEqual(self.fetch(key, volume_id), (new, carries, left))
+
 
 class Sqlite(Formats, harness.Sqlite, harness.Case):
     def stored(self, daemon):
         path = daemon.state / "anchor.db"
-        records = select(path, "SELECT uuid, record FROM volumes", 2)
+        records = select(path, "SELECT uuid, record FROM volumes", 3)
         self.assertEqual(
-            select(path, "SELECT uuid, checksum FROM volumes", 2),
+            select(path, "SELECT uuid, checksum FROM volumes", 3),
             {key: xxh64(key + value) for key, value in records.items()},
         )
-        return records, select(path, "SELECT key, event FROM events", 2)
+        return records, select(path, "SELECT key, event FROM events", 3)
+
+    def test_cargo(self):
+        """the store holds a volume's cargo as it was sent"""
+        volume = enrolled(self.start())
+        cargo = volume.carry(2)
+        row = volume.id, volume.value.digest, sha256(cargo).digest(), cargo
+        self.assertEqual(volume.daemon.query("SELECT * FROM cargo"), [row])
+        expected = record(DIRECT, Call.ADVANCE, 2, volume.value, volume.key)
+        self.assertEqual(self.stored(volume.daemon)[0], {volume.id: expected})
+
+    def test_direct_cargo(self):
+        """the counter gives no enclave a direct volume's cargo"""
+        self.start_broker()
+        volume = enrolled(self.daemon)
+        volume.carry(1)
+        self.assertEqual(self.fetch(self.get_counter_key(), volume.id)[1:], (0, b""))
 
 
 class Tpm2(Formats, harness.Tpm2, harness.Case):

@@ -5,12 +5,13 @@ import http.client
 import os
 import re
 import signal
+import sqlite3
 import tempfile
 import unittest
 from contextlib import ExitStack, closing
 from pathlib import Path
 
-from client import ZERO, Call, Status, Volume, connect, new_key, public_pem, receive
+from client import ZERO, Call, Status, Volume, connect, new_key, public_pem, receive_reply
 from tests.lib import anchor as servers
 
 ROUNDS = int(os.environ.get("ANCHOR_ROUNDS", "1"))
@@ -72,12 +73,25 @@ class Anchord(servers.Anchord):
             for link, (_, request) in zip(links, pairs):
                 link.sendall(request)
             self.send(signal.SIGCONT)
-            replies = [receive(link) for link in links]
+            replies = [receive_reply(link) for link in links]
         checked = [v.check(q, reply) for (v, q), reply in zip(pairs, replies)]
         return [
             volume.insist(request) if reply.status == Status.UNAVAILABLE else reply
             for (volume, request), reply in zip(pairs, checked)
         ]
+
+    def query(self, text, *values):
+        with closing(sqlite3.connect(self.state / "anchor.db")) as db, db:
+            return db.execute(text, values).fetchall()
+
+    def spoil_page(self, table, kind="leaf"):
+        """Stops the daemon, and zeroes the second such page."""
+        self.stop()
+        pages = "SELECT pageno FROM dbstat WHERE name = ? AND pagetype = ?"
+        number = self.query(pages, table, kind)[1][0]
+        with open(self.state / "anchor.db", "r+b") as file:
+            file.seek(4096 * (number - 1))
+            file.write(bytes(4096))
 
     def fleet(self, size):
         volumes = [Volume(self) for _ in range(size)]

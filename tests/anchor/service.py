@@ -93,6 +93,20 @@ class Clients(harness.Case):
 
 
 class BadDisk:
+    def test_rekey(self):
+        """R42: a rekey that the disk refuses leaves the old key, until it is repeated"""
+        daemon, subkey = self.start(*self.store), os.urandom(32)
+        volume = enrolled(daemon)
+        before = volume.value
+        request = volume.request(Call.REKEY, before, subkey=subkey)
+        daemon.set_fault("full")
+        self.assertEqual(volume.send(request).status, Status.UNAVAILABLE)
+        self.assertEqual(volume.read(), (Status.OK, before))
+        daemon.set_fault("")
+        self.assertEqual(volume.insist(request).value.epoch, before.epoch + 1)
+        volume.key = subkey
+        volume.commit()
+
     def check_fault(self, fault, words):
         daemon = self.start(*self.store)
         volume, other = enrolled(daemon), enrolled(daemon)

@@ -47,6 +47,18 @@ class Strangers(harness.Case):
         self.assertEqual(forger.read().status, Status.WRONG_KEY)
         self.assertEqual(daemon.metric("stranger_requests_total"), before + 1)
 
+    def test_former_key(self):
+        """R31: nor one whose key the volume has given up"""
+        daemon = self.start_watched()
+        volume = enrolled(daemon)
+        thief, link = copy.copy(volume), self.enterContext(connect(daemon.path))
+        call_over(link, thief, thief.request(Call.READ))
+        volume.rekey()
+        before = daemon.metric("stranger_requests_total")
+        call_over(link, thief, thief.request(Call.READ))
+        volume.commit()
+        daemon.await_metric("stranger_requests_total", before + 1)
+
     def test_replaying(self):
         """R31: nor those that repeat a volume's recorded request"""
         self.check_limit(call_over)

@@ -8,7 +8,7 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
-#include "daemon_queue.h"
+#include "daemon_hold.h"
 #include "socket.h"
 
 #define MAGIC_BYTES sizeof(((struct sealed_framing *)NULL)->magic)
@@ -17,6 +17,8 @@
 #define SPARE_FILES 128
 /* So that a flood of connections keeps no request waiting. */
 #define ACCEPTS_PER_TURN 16
+/* A batch that has so many is served before more cargo is read. */
+#define BATCH_PARCELS (SEALED_MAX_HELD_PARCELS / 2)
 
 struct connection {
 	struct sealed_server *server;
@@ -24,15 +26,20 @@ struct connection {
 	/* For a server that identifies nobody. */
 	struct sealed_seat own_seat;
 	struct event *event;
+	/* NULL unless the socket has taken only part of a reply. */
+	struct event *writable;
 	int socket;
 	/* When it connected, was last answered, or began its request. */
 	u64 since_tick;
-	/* NULL, as is @request, until the magic has arrived. */
+	/* NULL, as is @request, until a request's magic has arrived. */
 	const struct sealed_framing *framing;
 	char magic[MAGIC_BYTES];
 	/* The reply follows it, in one allocation. */
 	u8 *request;
-	size_t received;
+	/* Of the frame that is arriving, and of the parcels after a reply. */
+	size_t received, sent;
+	struct sealed_hold hold;
+	bool is_in_parcel;
 	char peer[SEALED_ADDRESS_TEXT_BYTES];
 };
 
@@ -53,11 +60,37 @@ struct sealed_server {
 	bool stopping;
 	struct list_head listeners;
 	struct sealed_queue queue;
+	struct sealed_holds holds;
 	/* The next batch, with room for every connection. */
 	struct sealed_call *calls;
-	struct connection **callers;
-	size_t count;
+	size_t count, batch_parcels;
 };
+
+static struct connection *connection_of(const struct sealed_call *call)
+{
+	return container_of(call->caller, struct connection, caller);
+}
+
+static bool is_in_message(const struct connection *connection)
+{
+	return connection->received || connection->hold.count;
+}
+
+static int hold_parcels(struct connection *connection, unsigned int count)
+{
+	struct sealed_server *server = connection->server;
+	int error =
+		sealed_hold_resize(&server->holds, &connection->hold, count);
+
+	server->stats.held_parcels = server->holds.parcels;
+	return error;
+}
+
+static void free_event(struct event *event)
+{
+	if (event)
+		event_free(event);
+}
 
 static bool awaits_reply(const struct connection *connection)
 {
@@ -69,8 +102,9 @@ static void disconnect(struct connection *connection)
 {
 	connection->server->stats.connections--;
 	sealed_queue_remove(&connection->caller);
-	if (connection->event)
-		event_free(connection->event);
+	hold_parcels(connection, 0);
+	free_event(connection->event);
+	free_event(connection->writable);
 	close(connection->socket);
 	free(connection->request);
 	free(connection);
@@ -83,6 +117,37 @@ static void refuse(struct connection *connection, u64 *counter,
 				  connection->peer, reason);
 	++*counter;
 	disconnect(connection);
+}
+
+static void refuse_parcels(struct connection *connection)
+{
+	refuse(connection, &connection->server->stats.over_memory,
+	       "too many parcels are on their way");
+}
+
+/* May close other connections, but none that is in the batch. */
+static bool make_room(struct connection *connection, unsigned int count)
+{
+	struct sealed_holds *holds = &connection->server->holds;
+	struct sealed_hold *hold = &connection->hold, *other;
+
+	while ((other = sealed_hold_in_way(holds, hold, count))) {
+		if (other == hold)
+			return false;
+		refuse_parcels(container_of(other, struct connection, hold));
+	}
+	return !hold_parcels(connection, count);
+}
+
+struct sealed_parcel *sealed_call_enclose(struct sealed_call *call,
+					  unsigned int count)
+{
+	struct connection *connection = connection_of(call);
+
+	call->parcels = NULL;
+	call->parcel_count = 0;
+	call->enclosed = make_room(connection, count) ? count : 0;
+	return call->enclosed ? connection->hold.parcels : NULL;
 }
 
 static size_t reply_offset(const struct sealed_framing *framing)
@@ -117,14 +182,14 @@ static bool receive(struct connection *connection, void *buffer, size_t size)
 			   size - connection->received, 0);
 
 	if (got > 0) {
-		if (!connection->received)
+		if (!is_in_message(connection))
 			connection->since_tick = server->tick;
 		connection->received += got;
 		return connection->received == size;
 	}
 	if (got && (errno == EAGAIN || errno == EINTR))
 		return false;
-	if (connection->received)
+	if (is_in_message(connection))
 		refuse(connection, &server->stats.half_message,
 		       "it ended in the middle of a message");
 	else
@@ -140,6 +205,9 @@ static struct sealed_call call_of(struct connection *connection)
 		.reply =
 			connection->request + reply_offset(connection->framing),
 		.peer = connection->peer,
+		.parcels = connection->hold.parcels,
+		.parcel_count = connection->hold.count,
+		.caller = &connection->caller,
 	};
 }
 
@@ -147,7 +215,8 @@ static void add_to_batch(struct connection *connection)
 {
 	struct sealed_server *server = connection->server;
 
-	server->callers[server->count] = connection;
+	sealed_hold_set_loose(&server->holds, &connection->hold, false);
+	server->batch_parcels += connection->hold.count;
 	server->calls[server->count++] = call_of(connection);
 }
 
@@ -170,49 +239,147 @@ static void take_request(struct connection *connection)
 	event_del(connection->event);
 }
 
+/* These three return false if there is no more to do. @connection may be gone. */
+
+static bool begin_parcel(struct connection *connection)
+{
+	struct sealed_server *server = connection->server;
+	struct sealed_hold *hold = &connection->hold;
+
+	if (hold->count == SEALED_MAX_PARCELS) {
+		refuse(connection, &server->stats.garbage,
+		       "it sent more parcels than a commit may have");
+		return false;
+	}
+	if (!make_room(connection, hold->count + 1)) {
+		refuse_parcels(connection);
+		return false;
+	}
+	sealed_hold_set_loose(&server->holds, hold, true);
+	memcpy(hold->parcels[hold->count - 1].magic, connection->magic,
+	       MAGIC_BYTES);
+	connection->is_in_parcel = true;
+	return true;
+}
+
+static bool begin_frame(struct connection *connection)
+{
+	struct sealed_server *server = connection->server;
+
+	if (connection->received < MAGIC_BYTES &&
+	    !receive(connection, connection->magic, MAGIC_BYTES))
+		return false;
+	if (!memcmp(connection->magic, SEALED_PARCEL_MAGIC, MAGIC_BYTES))
+		return (connection->hold.count ||
+			server->batch_parcels < BATCH_PARCELS) &&
+		       begin_parcel(connection);
+	if (choose_framing(connection))
+		return true;
+	refuse(connection, &server->stats.garbage,
+	       "it does not speak the anchor protocol");
+	return false;
+}
+
+static bool finish_parcel(struct connection *connection)
+{
+	struct sealed_hold *hold = &connection->hold;
+
+	if (!receive(connection, &hold->parcels[hold->count - 1],
+		     sizeof(*hold->parcels)))
+		return false;
+	connection->is_in_parcel = false;
+	connection->received = 0;
+	return true;
+}
+
 static void on_readable(int socket, short what, void *argument)
 {
 	struct connection *connection = argument;
-	struct sealed_server *server = connection->server;
 
 	if (awaits_reply(connection))
 		return;
-	if (!connection->framing) {
-		if (!receive(connection, connection->magic, MAGIC_BYTES))
+	while (!connection->framing)
+		if (!(connection->is_in_parcel ? finish_parcel(connection) :
+						 begin_frame(connection)))
 			return;
-		if (!choose_framing(connection)) {
-			refuse(connection, &server->stats.garbage,
-			       "it does not speak the anchor protocol");
-			return;
-		}
-	}
 	if (receive(connection, connection->request,
 		    connection->framing->request_bytes))
 		take_request(connection);
 }
 
-static void send_reply(struct connection *connection, const void *reply)
+static void refuse_deaf(struct connection *connection)
+{
+	refuse(connection, &connection->server->stats.not_reading,
+	       "it does not read its replies");
+}
+
+static void await_request(struct connection *connection)
+{
+	free_event(connection->writable);
+	connection->writable = NULL;
+	hold_parcels(connection, 0);
+	free(connection->request);
+	connection->request = NULL;
+	connection->framing = NULL;
+	connection->received = 0;
+	if (event_add(connection->event, NULL))
+		disconnect(connection);
+}
+
+static void on_writable(int socket, short what, void *argument)
+{
+	struct connection *connection = argument;
+	const struct sealed_hold *hold = &connection->hold;
+	size_t left = hold->count * sizeof(*hold->parcels) - connection->sent;
+	ssize_t sent = send(socket, (u8 *)hold->parcels + connection->sent,
+			    left, MSG_NOSIGNAL);
+
+	if (sent == (ssize_t)left)
+		await_request(connection);
+	else if (sent >= 0)
+		connection->sent += sent;
+	else if (errno != EAGAIN)
+		disconnect(connection);
+}
+
+/* A socket's buffer always has room for a reply, but not for its parcels. */
+static void send_rest_later(struct connection *connection, size_t sent)
 {
 	struct sealed_server *server = connection->server;
-	ssize_t size = connection->framing->reply_bytes;
-	ssize_t sent = send(connection->socket, reply, size, MSG_NOSIGNAL);
 
-	if (sent == size) {
-		free(connection->request);
-		connection->request = NULL;
-		connection->framing = NULL;
-		connection->received = 0;
-		connection->since_tick = server->tick;
-		sealed_queue_answered(&connection->caller);
-		if (!connection->caller.seat &&
-		    event_add(connection->event, NULL))
-			disconnect(connection);
-	} else if (sent >= 0 || errno == EAGAIN) {
-		refuse(connection, &server->stats.not_reading,
-		       "it does not read its replies");
-	} else {
+	connection->sent = sent;
+	sealed_hold_set_loose(&server->holds, &connection->hold, true);
+	connection->writable = event_new(server->base, connection->socket,
+					 EV_WRITE | EV_PERSIST, on_writable,
+					 connection);
+	if (!connection->writable || event_add(connection->writable, NULL) ||
+	    event_del(connection->event))
 		disconnect(connection);
-	}
+}
+
+static void send_reply(const struct sealed_call *call)
+{
+	struct connection *connection = connection_of(call);
+	struct iovec parts[] = {
+		{ call->reply, call->framing->reply_bytes },
+		{ connection->hold.parcels,
+		  call->enclosed * sizeof(struct sealed_parcel) },
+	};
+	struct msghdr message = { .msg_iov = parts,
+				  .msg_iovlen = ARRAY_SIZE(parts) };
+	ssize_t sent = sendmsg(connection->socket, &message, MSG_NOSIGNAL);
+	ssize_t beyond = sent - parts[0].iov_len;
+
+	connection->since_tick = connection->server->tick;
+	sealed_queue_answered(&connection->caller);
+	if (beyond == (ssize_t)parts[1].iov_len)
+		await_request(connection);
+	else if (beyond >= 0)
+		send_rest_later(connection, beyond);
+	else if (sent >= 0 || errno == EAGAIN)
+		refuse_deaf(connection);
+	else
+		disconnect(connection);
 }
 
 static void name_peer(struct connection *connection,
@@ -243,6 +410,7 @@ static void welcome(struct sealed_server *server, int socket,
 	connection->socket = socket;
 	connection->since_tick = server->tick;
 	name_peer(connection, peer);
+	sealed_hold_init(&connection->hold, &connection->caller);
 	sealed_queue_add(&server->queue, &connection->caller);
 	server->stats.connections++;
 	connection->event = event_new(server->base, socket,
@@ -289,11 +457,13 @@ static void expire(struct sealed_server *server, struct list_head *list)
 	list_for_each_entry_safe(connection, next, list, caller.link) {
 		u64 seconds = server->tick - connection->since_tick;
 		bool idle = seconds > server->config.idle_seconds;
+		bool stalled = idle || seconds > HALF_MESSAGE_SECONDS;
 
-		if (awaits_reply(connection))
+		if (connection->writable && stalled)
+			refuse_deaf(connection);
+		else if (awaits_reply(connection))
 			continue;
-		if (connection->received &&
-		    (idle || seconds > HALF_MESSAGE_SECONDS))
+		else if (is_in_message(connection) && stalled)
 			refuse(connection, &server->stats.half_message,
 			       "it stalled in the middle of a message");
 		else if (idle)
@@ -365,6 +535,7 @@ sealed_server_create(const struct sealed_server_config *wanted)
 	if (!server)
 		goto fail;
 	INIT_LIST_HEAD(&server->listeners);
+	INIT_LIST_HEAD(&server->holds.loose);
 	sealed_queue_init(&server->queue);
 	config = &server->config;
 	*config = *wanted;
@@ -376,11 +547,8 @@ sealed_server_create(const struct sealed_server_config *wanted)
 	signal(SIGPIPE, SIG_IGN);
 
 	server->calls = calloc(config->max_connections, sizeof(*server->calls));
-	server->callers =
-		calloc(config->max_connections, sizeof(*server->callers));
 	server->base = event_base_new();
-	if (server->calls && server->callers && server->base &&
-	    add_events(server))
+	if (server->calls && server->base && add_events(server))
 		return server;
 fail:
 	sealed_daemon_log("cannot start serving: %m");
@@ -450,9 +618,10 @@ static void serve_batch(struct sealed_server *server)
 			     server->count);
 	for (size_t i = 0; i < server->count; i++) {
 		earned += server->calls[i].earned_seat;
-		send_reply(server->callers[i], server->calls[i].reply);
+		send_reply(&server->calls[i]);
 	}
 	server->count = 0;
+	server->batch_parcels = 0;
 	sealed_queue_end_batch(&server->queue,
 			       sealed_daemon_clock_us() - start_us, earned);
 }
@@ -467,12 +636,6 @@ int sealed_server_run(struct sealed_server *server)
 		serve_batch(server);
 	}
 	return 0;
-}
-
-static void free_event(struct event *event)
-{
-	if (event)
-		event_free(event);
 }
 
 void sealed_server_destroy(struct sealed_server *server)
@@ -501,7 +664,6 @@ void sealed_server_destroy(struct sealed_server *server)
 	free_event(server->terminate);
 	if (server->base)
 		event_base_free(server->base);
-	free(server->callers);
 	free(server->calls);
 	free(server);
 }

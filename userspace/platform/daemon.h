@@ -6,11 +6,14 @@
  * connection, hands them over together, and then sends the replies. Requests
  * that arrive meanwhile wait in their sockets and form the next batch.
  * daemon_queue.h says which of them have to wait longer.
+ *
+ * Parcels may come before any request, and follow any reply. daemon_hold.h bounds
+ * their memory.
  */
 #ifndef SEALED_DAEMON_H
 #define SEALED_DAEMON_H
 
-#include "sealed/base.h"
+#include "sealed/anchor.h"
 
 struct event_base;
 struct sealed_caller;
@@ -29,6 +32,12 @@ struct sealed_call {
 	const void *request;
 	void *reply;
 	const char *peer;
+	/* Those that came before the request. */
+	const struct sealed_parcel *parcels;
+	unsigned int parcel_count;
+	/* How many follow the reply. serve() may take them back by zeroing it. */
+	unsigned int enclosed;
+	struct sealed_caller *caller;
 	/* Set by serve(), if answering it has made a new seat. */
 	bool earned_seat;
 };
@@ -64,8 +73,11 @@ struct sealed_server_stats {
 	u64 connections;
 	/* Requests that had to wait in line. */
 	u64 stranger_requests;
+	/* In connections' memory. */
+	u64 held_parcels;
 	/* Connections that we closed, by cause. */
 	u64 over_limit;
+	u64 over_memory;
 	u64 idle;
 	u64 half_message;
 	u64 garbage;
@@ -94,6 +106,13 @@ int sealed_server_listen(struct sealed_server *server, const char *address);
 int sealed_server_run(struct sealed_server *server);
 /* Accepts NULL. Removes its Unix sockets. */
 void sealed_server_destroy(struct sealed_server *server);
+
+/*
+ * For serve(): room for @count parcels, at least 1, that will follow the reply.
+ * They replace those that came with the call. NULL if memory is short.
+ */
+struct sealed_parcel *sealed_call_enclose(struct sealed_call *call,
+					  unsigned int count);
 
 /* For the caller's own timers and listeners. */
 struct event_base *sealed_server_events(struct sealed_server *server);

@@ -151,6 +151,17 @@ static void copy_tables(sqlite3 *old, sqlite3 *new)
 		     new, event, "SELECT uuid FROM volumes");
 }
 
+/* One at a time, so that a damaged page costs only its own. */
+static void copy_cargo(sqlite3 *old, sqlite3 *new)
+{
+	/* A store that only an earlier release has run has no such table. */
+	if (!sqlite3_table_column_metadata(new, NULL, "cargo", NULL, NULL, NULL,
+					   NULL, NULL, NULL))
+		copy(old, "SELECT * FROM cargo WHERE uuid = ?1", new,
+		     "REPLACE INTO cargo VALUES (?, ?, ?, ?)",
+		     "SELECT uuid FROM volumes");
+}
+
 void anchorctl_salvage_database(const char *state_dir)
 {
 	sqlite3 *old = open_in(state_dir, DATABASE, SQLITE_OPEN_READWRITE),
@@ -170,6 +181,7 @@ void anchorctl_salvage_database(const char *state_dir)
 		      "SELECT 'PRAGMA user_version = ' || user_version FROM pragma_user_version",
 		      run_in, new, NULL));
 	copy_tables(old, new);
+	copy_cargo(old, new);
 	run(new, "COMMIT");
 	sqlite3_close(new);
 	sqlite3_close(old);

@@ -19,6 +19,8 @@ struct anchord_stats {
 	u64 replies[SEALED_ANCHOR_LAST_CALL + 1][SEALED_ANCHOR_NOT_AUTHENTIC];
 	/* Made durable, by call, on either route. */
 	u64 changes[SEALED_ANCHOR_LAST_CALL + 1];
+	/* The advances among them whose cargo was stored. */
+	u64 carried_commits, carried_parcels;
 	u64 store_errors;
 	u64 batches;
 	u64 batch_us;

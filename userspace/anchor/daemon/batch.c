@@ -26,7 +26,7 @@ struct job {
 };
 
 struct batch {
-	struct sealed_store store;
+	struct anchord_view view;
 	struct anchord *anchord;
 	/* Those not yet answered, in order of volume and then of arrival. */
 	struct job *jobs;
@@ -52,7 +52,7 @@ static int batch_load(struct sealed_store *store,
 		      const u8 uuid[SEALED_UUID_BYTES],
 		      struct sealed_record *record)
 {
-	struct batch *batch = container_of(store, struct batch, store);
+	struct batch *batch = container_of(store, struct batch, view.store);
 	struct anchord_entry *entry = entry_for(batch, uuid);
 
 	if (!entry)
@@ -115,20 +115,29 @@ static int batch_swap(struct sealed_store *store,
 		      const u8 uuid[SEALED_UUID_BYTES],
 		      const struct sealed_record *record)
 {
-	struct batch *batch = container_of(store, struct batch, store);
+	struct batch *batch = container_of(store, struct batch, view.store);
 	struct anchord_entry *entry = entry_for(batch, uuid);
-	int error;
+	const struct sealed_call *call = batch->view.call;
+	int error = 0;
 
 	if (!entry)
 		return -EINVAL;
 	if (record->number != entry->record.number + 1)
 		return -EAGAIN;
-	error = entry->record.number ? 0 : admit_volume(batch, record);
+	if (!entry->record.number)
+		error = admit_volume(batch, record);
+	if (!error && sealed_record_brings_cargo(record))
+		error = sealed_cargo_verify(&record->cargo, call->parcels,
+					    call->parcel_count);
 	if (error)
 		return error;
+	if (!sealed_record_keeps_cargo(record)) {
+		entry->replaces_cargo = true;
+		entry->parcels = call->parcels;
+	}
 	if (record->call != SEALED_ANCHOR_ADVANCE) {
 		anchord_event_make(&entry->event, &entry->record, record,
-				   batch->current->call->peer);
+				   call->peer);
 		entry->has_event = true;
 	}
 	entry->record = *record;
@@ -185,20 +194,83 @@ static void load_entries(struct batch *batch, bool first_round)
 	}
 }
 
+static const struct anchord_protocol *
+protocol_of(const struct sealed_call *call)
+{
+	return container_of(call->framing, struct anchord_protocol, framing);
+}
+
+static void answer_unavailable(struct sealed_call *call, int error)
+{
+	memset(call->reply, 0, call->framing->reply_bytes);
+	if (error == -EBADMSG && protocol_of(call) == &anchord_direct_protocol)
+		sealed_service_answer_damaged(call->request, call->reply);
+	else
+		protocol_of(call)->unavailable(call->request, call->reply);
+}
+
+static void handle(struct batch *batch, const struct job *job)
+{
+	struct sealed_call *call = job->call;
+
+	memset(call->reply, 0, call->framing->reply_bytes);
+	job->protocol->handle(&batch->anchord->identity, &batch->view.store,
+			      call->request, call->reply);
+}
+
+/* Puts the volume's cargo in its record, and the parcels after the reply. */
+static int enclose_cargo(struct batch *batch, const struct job *job)
+{
+	static struct sealed_parcel stored[SEALED_MAX_PARCELS];
+	struct anchord_entry *entry = job->entry;
+	const struct sealed_cargo *cargo = &entry->record.cargo;
+	struct sealed_parcel *room;
+
+	if (!entry->replaces_cargo &&
+	    anchord_load_cargo(batch->anchord, entry->uuid, &entry->record,
+			       stored))
+		return -EIO;
+	if (!cargo->count)
+		return 0;
+	room = sealed_call_enclose(job->call, cargo->count);
+	if (!room)
+		return -ENOMEM;
+	memcpy(room, entry->replaces_cargo ? entry->parcels : stored,
+	       cargo->count * sizeof(*room));
+	return 0;
+}
+
+static void run_handler(struct batch *batch, struct job *job)
+{
+	const struct anchord_protocol *protocol = job->protocol;
+	struct sealed_call *call = job->call;
+
+	batch->current = job;
+	batch->view.call = call;
+	handle(batch, job);
+	if (!protocol->gives_cargo || !protocol->gives_cargo(call->reply))
+		return;
+	if (enclose_cargo(batch, job))
+		answer_unavailable(call, -EIO);
+	else
+		handle(batch, job);
+	/* The second answer too can fail. */
+	if (!protocol->gives_cargo(call->reply))
+		call->enclosed = 0;
+}
+
 static void run_handlers(struct batch *batch)
 {
 	batch->counted = false;
+	batch->view.store.carries = batch->anchord->backend->carries;
 	for (size_t i = 0; i < batch->job_count; i++) {
 		struct job *job = &batch->jobs[i];
 		const struct anchord_entry *entry = job->entry;
 
 		/* An entry has room for one event: the rest wait a round. */
 		job->handled = !entry || (!entry->error && !entry->has_event);
-		batch->current = job;
 		if (job->handled)
-			job->protocol->handle(&batch->anchord->identity,
-					      &batch->store, job->call->request,
-					      job->call->reply);
+			run_handler(batch, job);
 	}
 }
 
@@ -231,21 +303,11 @@ static void store_entries(struct batch *batch)
 			anchord_event_log(entry->uuid, &entry->event);
 		stats->changes[entry->record.call] +=
 			entry->record.number - entry->loaded_number;
+		if (entry->replaces_cargo && entry->record.cargo.count) {
+			stats->carried_commits++;
+			stats->carried_parcels += entry->record.cargo.count;
+		}
 	}
-}
-
-static const struct anchord_protocol *
-protocol_of(const struct sealed_call *call)
-{
-	return container_of(call->framing, struct anchord_protocol, framing);
-}
-
-static void answer_unavailable(struct sealed_call *call, int error)
-{
-	if (error == -EBADMSG && protocol_of(call) == &anchord_direct_protocol)
-		sealed_service_answer_damaged(call->request, call->reply);
-	else
-		protocol_of(call)->unavailable(call->request, call->reply);
 }
 
 /* Withdraws each reply that saw something unstored, and keeps what can rerun. */
@@ -266,7 +328,7 @@ static void settle_jobs(struct batch *batch, bool last_round)
 						job->entry);
 		if (job->handled && !error)
 			continue;
-		memset(job->call->reply, 0, job->call->framing->reply_bytes);
+		job->call->enclosed = 0;
 		if (last_round || (error && error != -EAGAIN))
 			answer_unavailable(job->call, error);
 		else
@@ -326,7 +388,7 @@ static void count_latency(struct anchord_stats *stats, u64 elapsed_us)
 void anchord_serve(void *context, struct sealed_call *calls, size_t count)
 {
 	struct batch batch = {
-		.store = { .load = batch_load, .swap = batch_swap },
+		.view.store = { .load = batch_load, .swap = batch_swap },
 		.anchord = context,
 		.jobs = calloc(count, sizeof(*batch.jobs)),
 		.job_count = count,
@@ -367,8 +429,11 @@ struct sealed_seat *anchord_identify(void *context,
 		return NULL;
 	member = anchord_roster_find(&anchord->roster,
 				     protocol->volume(call->request));
-	if (member && protocol->is_from(&anchord->identity, member,
-					held == &member->seat, call->request))
-		return &member->seat;
-	return NULL;
+	if (!member ||
+	    !protocol->is_from(&anchord->identity, member,
+			       held == &member->seat && !member->is_rekeyed,
+			       call->request))
+		return NULL;
+	member->is_rekeyed = false;
+	return &member->seat;
 }

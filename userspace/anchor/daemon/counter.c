@@ -55,18 +55,33 @@ static enum sealed_anchor_status load(struct sealed_store *store,
 	return SEALED_ANCHOR_OK;
 }
 
+static int describe_parcels(struct sealed_store *store,
+			    struct sealed_cargo *cargo)
+{
+	const struct sealed_call *call =
+		container_of(store, struct anchord_view, store)->call;
+
+	return sealed_cargo_describe(cargo, call->parcels, call->parcel_count);
+}
+
 static enum sealed_anchor_status
 swap(struct sealed_store *store, const struct sealed_counter_message *request)
 {
 	u8 bytes[SEALED_RECORD_BYTES] = {}, digest[SEALED_DIGEST_BYTES];
+	bool is_carry = request->preamble.call == SEALED_COUNTER_CARRY;
 	struct sealed_record stored, next;
 	int error;
 
+	if (is_carry && !store->carries)
+		return SEALED_ANCHOR_UNSUPPORTED;
 	if (sealed_record_decode(request->record, &next) ||
-	    next.route != SEALED_ROUTE_ENCLAVE)
+	    next.route != SEALED_ROUTE_ENCLAVE ||
+	    (is_carry && next.call != SEALED_ANCHOR_ADVANCE))
 		return SEALED_ANCHOR_MALFORMED;
 	if (load(store, request->uuid, &stored, bytes) ||
-	    sealed_sha256(bytes, sizeof(bytes), digest))
+	    (is_carry && describe_parcels(store, &next.cargo)) ||
+	    sealed_counter_replaces(bytes, is_carry ? &next.cargo : NULL,
+				    digest))
 		return SEALED_ANCHOR_UNAVAILABLE;
 	/*
 	 * The number alone is not enough. The enclave may have built on a record
@@ -78,25 +93,49 @@ swap(struct sealed_store *store, const struct sealed_counter_message *request)
 	    !sealed_equal(request->replaces, digest, sizeof(digest)))
 		return SEALED_ANCHOR_CONFLICT;
 
+	if (sealed_record_keeps_cargo(&next))
+		next.cargo = stored.cargo;
 	error = store->swap(store, request->uuid, &next);
 	if (error == -EDQUOT)
 		return SEALED_ANCHOR_FULL;
 	return error ? SEALED_ANCHOR_UNAVAILABLE : SEALED_ANCHOR_OK;
 }
 
-/* On OK, @record is what the store now holds. */
+/* An enclave fetches before it has checked any key, so not just any volume's. */
+static bool gives_cargo(const void *reply)
+{
+	const struct sealed_counter_message *message = reply;
+	struct sealed_record record;
+
+	return message->preamble.call == SEALED_COUNTER_FETCH &&
+	       !message->preamble.status &&
+	       !sealed_record_decode(message->record, &record) &&
+	       record.route == SEALED_ROUTE_ENCLAVE;
+}
+
+/* On OK, @reply has the record that the store now holds. */
 static enum sealed_anchor_status
 serve(struct sealed_store *store, const struct sealed_counter_message *request,
-      u8 record[SEALED_RECORD_BYTES])
+      struct sealed_counter_message *reply)
 {
+	u8 call = request->preamble.call, *notes = reply->preamble.reserved;
 	enum sealed_anchor_status status;
 	struct sealed_record stored;
 
-	if (request->preamble.call == SEALED_COUNTER_LOAD)
-		return load(store, request->uuid, &stored, record);
-	status = swap(store, request);
-	if (!status)
-		memcpy(record, request->record, SEALED_RECORD_BYTES);
+	if (call == SEALED_COUNTER_SWAP || call == SEALED_COUNTER_CARRY) {
+		status = swap(store, request);
+		if (!status)
+			memcpy(reply->record, request->record,
+			       SEALED_RECORD_BYTES);
+		return status;
+	}
+	status = load(store, request->uuid, &stored, reply->record);
+	if (!status && gives_cargo(reply)) {
+		notes[SEALED_COUNTER_PARCELS] = stored.cargo.count;
+		notes[SEALED_COUNTER_WILL_CARRY] = store->carries;
+		memcpy(reply->cargo_digest, stored.cargo.digest,
+		       SEALED_DIGEST_BYTES);
+	}
 	return status;
 }
 
@@ -119,7 +158,7 @@ static void handle(const struct anchord_identity *identity,
 	struct sealed_counter_message *reply = out;
 	u8 key[SEALED_KEY_BYTES], call = request->preamble.call;
 
-	if ((call != SEALED_COUNTER_LOAD && call != SEALED_COUNTER_SWAP) ||
+	if (call < SEALED_COUNTER_LOAD || call > SEALED_COUNTER_CARRY ||
 	    !sealed_preamble_is(&request->preamble, SEALED_COUNTER_MAGIC,
 				SEALED_ANCHOR_REQUEST, call)) {
 		begin_reply(request, reply, SEALED_ANCHOR_UNSUPPORTED);
@@ -129,8 +168,8 @@ static void handle(const struct anchord_identity *identity,
 			"refused a call to the counter: it is not from a trusted enclave");
 		begin_reply(request, reply, SEALED_ANCHOR_DENIED);
 	} else {
-		begin_reply(request, reply,
-			    serve(store, request, reply->record));
+		begin_reply(request, reply, SEALED_ANCHOR_OK);
+		reply->preamble.status = serve(store, request, reply);
 		if (sealed_counter_mac(reply, key, reply->mac))
 			reply->preamble.status = SEALED_ANCHOR_UNAVAILABLE;
 	}
@@ -150,6 +189,7 @@ const struct anchord_protocol anchord_counter_protocol = {
 	.is_from = is_from,
 	.is_commit = is_commit,
 	.handle = handle,
+	.gives_cargo = gives_cargo,
 	.unavailable = unavailable,
 };
 

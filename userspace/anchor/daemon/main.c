@@ -68,7 +68,8 @@ static void on_second(int unused, short what, void *argument)
 	anchord_pulse(ANCHORD_PULSE_WORKING);
 	if (++routine->seconds_since_check >= routine->options->check_seconds) {
 		routine->seconds_since_check = 0;
-		anchord_check_some(routine->anchord);
+		if (!anchord_check_some(routine->anchord))
+			anchord_check_cargo(routine->anchord);
 	}
 	anchord_follow_admin(routine->anchord);
 	anchord_status_publish(routine->anchord);

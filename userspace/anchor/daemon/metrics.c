@@ -34,9 +34,8 @@ static void add_calls(struct evbuffer *out, const struct anchord_stats *stats)
 					stats->replies[call][i]);
 	describe(out, "changes_total", "counter",
 		 "Changes made durable; an advance is a commit.");
-	for (int call = SEALED_ANCHOR_ACQUIRE; call <= SEALED_ANCHOR_RETIRE;
-	     call++)
-		if (call != SEALED_ANCHOR_ASK)
+	for (size_t call = 0; call < ARRAY_SIZE(stats->changes); call++)
+		if (sealed_call_makes_record(call))
 			evbuffer_add_printf(out,
 					    PREFIX
 					    "changes_total{call=\"%s\"} %llu\n",
@@ -71,6 +70,7 @@ static void add_connections(struct evbuffer *out,
 		u64 count;
 	} closed[] = {
 		{ "over-limit", server->over_limit },
+		{ "over-memory", server->over_memory },
 		{ "idle", server->idle },
 		{ "half-message", server->half_message },
 		{ "garbage", server->garbage },
@@ -90,6 +90,22 @@ static void add_connections(struct evbuffer *out,
 			closed[i].cause, closed[i].count);
 }
 
+static void add_cargo(struct evbuffer *out,
+		      const struct anchord_figures *figures)
+{
+	add_plain(out, "carries", "1 if a commit may bring its blocks.",
+		  figures->backend.carries);
+	add_plain(out, "carried_commits_total", "Commits that brought blocks.",
+		  figures->stats.carried_commits);
+	add_plain(out, "carried_parcels_total", "The blocks that they brought.",
+		  figures->stats.carried_parcels);
+	add_plain(out, "held_parcels", "Blocks in connections' memory.",
+		  figures->server.held_parcels);
+	add_plain(out, "damaged_cargo_total",
+		  "Times that a commit's stored blocks were found damaged.",
+		  figures->backend.damaged_cargo);
+}
+
 void anchord_write_metrics(const struct anchord_figures *figures,
 			   struct evbuffer *out)
 {
@@ -102,6 +118,7 @@ void anchord_write_metrics(const struct anchord_figures *figures,
 	add_calls(out, stats);
 	add_latency(out, stats);
 	add_connections(out, &figures->server);
+	add_cargo(out, figures);
 	add_plain(
 		out, "volumes",
 		"Volumes, as counted at the last start, enrollment or health check.",

@@ -16,7 +16,7 @@ static struct anchord_options options;
 static struct {
 	const char *store, *max_connections, *idle_timeout, *max_volumes;
 	const char *check_interval;
-	int development;
+	int development, no_carry;
 } given;
 
 /* clang-format off */
@@ -41,6 +41,8 @@ static struct poptOption table[] = {
 	  "Hold at most N volumes, retired ones included (1000000)", "N" },
 	{ "check-interval", 0, POPT_ARG_STRING, &given.check_interval, 0,
 	  "Read a few of the store's records this often, unasked (5)", "SECONDS" },
+	{ "no-carry", 0, POPT_ARG_NONE, &given.no_carry, 0,
+	  "Take no blocks with a commit, which makes each fsync wait twice", NULL },
 	{ "allow-development-platform", 0, POPT_ARG_NONE, &given.development, 0,
 	  "Provision a monitor on SVM, which proves nothing about its host", NULL },
 	{ "etcd-prefix", 0, POPT_ARG_STRING, &options.backend.etcd_prefix, 0,
@@ -111,6 +113,7 @@ const struct anchord_options *anchord_options_parse(int argc, char **argv)
 		     *words);
 	parse_store(given.store ?: stores[0].name);
 	options.allow_development_platform = given.development;
+	options.backend.declines_cargo = given.no_carry;
 	options.max_connections = parse_count("--max-connections",
 					      given.max_connections, 0,
 					      CONNECTIONS_CEILING);

@@ -25,7 +25,7 @@ static bool direct_is_from(const struct anchord_identity *identity,
 	const struct sealed_anchor_message *message = request;
 
 	return member->route == SEALED_ROUTE_DIRECT &&
-	       message->call <= SEALED_ANCHOR_ADVANCE &&
+	       sealed_anchor_is_volume_call(message->call) &&
 	       (trusted || !sealed_anchor_verify_mac(message, member->key));
 }
 
@@ -34,6 +34,13 @@ static void direct_handle(const struct anchord_identity *identity,
 			  void *reply)
 {
 	sealed_service_handle(&identity->service, store, request, reply);
+}
+
+static bool direct_gives_cargo(const void *reply)
+{
+	const struct sealed_anchor_message *message = reply;
+
+	return message->call == SEALED_ANCHOR_FETCH && !message->status;
 }
 
 static void direct_unavailable(const void *request, void *reply)
@@ -48,6 +55,7 @@ const struct anchord_protocol anchord_direct_protocol = {
 	.is_from = direct_is_from,
 	.is_commit = direct_is_commit,
 	.handle = direct_handle,
+	.gives_cargo = direct_gives_cargo,
 	.unavailable = direct_unavailable,
 };
 

@@ -23,6 +23,12 @@ struct anchord_identity {
 	u8 secret[SEALED_KEY_BYTES];
 };
 
+/* The store that a handler is given lies in one of these. */
+struct anchord_view {
+	struct sealed_store store;
+	const struct sealed_call *call;
+};
+
 struct anchord_protocol {
 	struct sealed_framing framing;
 	/* Optional. Runs before any request and after each reload; logs its failure. */
@@ -46,6 +52,11 @@ struct anchord_protocol {
 	void (*handle)(const struct anchord_identity *identity,
 		       struct sealed_store *store, const void *request,
 		       void *reply);
+	/*
+	 * Optional. Whether @reply gives its volume's cargo away. Only then is that
+	 * read, and if there is any, @handle runs again and finds it in the record.
+	 */
+	bool (*gives_cargo)(const void *reply);
 	/* Fills in a zeroed reply that says: the store failed, try again. */
 	void (*unavailable)(const void *request, void *reply);
 };

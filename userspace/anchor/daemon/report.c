@@ -13,6 +13,7 @@
 #define PAGE_ROWS 256
 
 struct page {
+	struct anchord *anchord;
 	enum anchord_table table;
 	/* NULL for all volumes. */
 	const u8 *volume;
@@ -52,7 +53,8 @@ static const char *route_name(enum sealed_route route)
 	return route == SEALED_ROUTE_ENCLAVE ? "enclave" : "direct";
 }
 
-static void describe_volume(json_object *item, const u8 *bytes)
+static void describe_volume(struct anchord *anchord, json_object *item,
+			    const u8 *uuid, const u8 *bytes)
 {
 	struct sealed_record record;
 
@@ -68,6 +70,8 @@ static void describe_volume(json_object *item, const u8 *bytes)
 	add_register(item, &record.value);
 	add_text(item, "last_call", sealed_anchor_call_name(record.call));
 	add_number(item, "changes", record.number);
+	if (!anchord_load_cargo(anchord, uuid, &record, NULL))
+		add_number(item, "parcels", record.cargo.count);
 	if (*sealed_record_token(&record))
 		add_text(item, "token", record.token);
 	sealed_wipe(&record, sizeof(record));
@@ -130,7 +134,7 @@ static int add_row(void *context, const u8 *key, const void *value)
 	uuid_unparse_lower(key, uuid);
 	add_text(item, "uuid", uuid);
 	if (page->table == ANCHORD_VOLUMES)
-		describe_volume(item, value);
+		describe_volume(page->anchord, item, key, value);
 	else
 		describe_event(item, value);
 	return 0;
@@ -141,7 +145,8 @@ int anchord_report_page(struct anchord *anchord, enum anchord_table table,
 			json_object *object)
 {
 	u8 uuid[SEALED_UUID_BYTES] = {}, key[ANCHORD_EVENT_KEY_BYTES] = {};
-	struct page page = { table, volume ? uuid : NULL, object, NULL };
+	struct page page = { anchord, table, volume ? uuid : NULL, object,
+			     NULL };
 	struct anchord_scan scan = { table, key, PAGE_ROWS + 1, add_row,
 				     &page };
 	int error;
@@ -219,6 +224,7 @@ void anchord_report_health(struct anchord *anchord, json_object *health)
 	add_number(health, "max_volumes", anchord->max_volumes);
 	add_number(health, "connections", server->connections);
 	add_number(health, "commits", stats->changes[SEALED_ANCHOR_ADVANCE]);
+	add_number(health, "carried_commits", stats->carried_commits);
 	add_number(health, "store_syncs", backend->syncs);
 	add_number(health, "store_errors", stats->store_errors);
 	add_number(health, "damaged_records", anchord->roster.damaged);

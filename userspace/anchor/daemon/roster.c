@@ -129,8 +129,11 @@ bool anchord_roster_note(struct anchord_roster *roster, const u8 *uuid,
 	roster->damaged += damaged - member->damaged;
 	member->damaged = damaged;
 	member->route = damaged || retired ? 0 : record->route;
-	if (member->route)
+	if (member->route == SEALED_ROUTE_DIRECT &&
+	    !sealed_equal(member->key, record->key, sizeof(member->key))) {
 		memcpy(member->key, record->key, sizeof(member->key));
+		member->is_rekeyed = true;
+	}
 	return member->route && !had_seat;
 }
 

@@ -21,6 +21,8 @@ struct anchord_member {
 	/* 0 unless the volume is in use: neither retired nor damaged. */
 	enum sealed_route route;
 	bool damaged;
+	/* The seat's holder may have shown only a former key. */
+	bool is_rekeyed;
 	/* NULL unless it counts against a named token. */
 	struct anchord_tally *tally;
 	struct anchord_guess *guess;

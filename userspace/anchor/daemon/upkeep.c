@@ -43,6 +43,27 @@ int anchord_load(struct anchord *anchord, struct anchord_entry *entries,
 			    backend->load(backend, entries, count));
 }
 
+int anchord_load_cargo(struct anchord *anchord, const u8 *uuid,
+		       struct sealed_record *record,
+		       struct sealed_parcel *parcels)
+{
+	struct anchord_backend *backend = anchord->backend;
+
+	if (!backend->load_cargo)
+		return 0;
+	return note_read(anchord,
+			 backend->load_cargo(backend, uuid, record, parcels));
+}
+
+int anchord_check_cargo(struct anchord *anchord)
+{
+	struct anchord_backend *backend = anchord->backend;
+
+	if (!backend->check_cargo)
+		return 0;
+	return note_read(anchord, backend->check_cargo(backend));
+}
+
 int anchord_store(struct anchord *anchord, struct anchord_entry *const *entries,
 		  size_t count)
 {
@@ -51,6 +72,7 @@ int anchord_store(struct anchord *anchord, struct anchord_entry *const *entries,
 
 	if (error == -EBUSY)
 		return error;
+	anchord->stats.damaged_pages |= error == -EBADMSG;
 	return note_outcome(anchord, &anchord->stats.writes_fail, error);
 }
 

@@ -7,11 +7,16 @@
 
 #include "anchord.h"
 
-/* The back end's load() and store(), with their outcome noted. */
+/* The back end's calls, with their outcome noted. */
 int anchord_load(struct anchord *anchord, struct anchord_entry *entries,
 		 size_t count);
 int anchord_store(struct anchord *anchord, struct anchord_entry *const *entries,
 		  size_t count);
+/* These two do nothing in a store that cannot carry. */
+int anchord_load_cargo(struct anchord *anchord, const u8 *uuid,
+		       struct sealed_record *record,
+		       struct sealed_parcel *parcels);
+int anchord_check_cargo(struct anchord *anchord);
 /* Brings anchord->volumes up to date, as far as damage allows. */
 int anchord_count(struct anchord *anchord);
 

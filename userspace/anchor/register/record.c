@@ -32,13 +32,6 @@ void sealed_record_encode(const struct sealed_record *record,
 	memcpy(stored->seal, record->seal, sizeof(stored->seal));
 }
 
-static bool makes_record(u8 call)
-{
-	return call == SEALED_ANCHOR_ACQUIRE || call == SEALED_ANCHOR_ADVANCE ||
-	       call == SEALED_ANCHOR_ENROLL || call == SEALED_ANCHOR_RESTORE ||
-	       call == SEALED_ANCHOR_RETIRE || call == SEALED_ANCHOR_REKEY;
-}
-
 int sealed_record_decode(const u8 bytes[SEALED_RECORD_BYTES],
 			 struct sealed_record *record)
 {
@@ -47,8 +40,8 @@ int sealed_record_decode(const u8 bytes[SEALED_RECORD_BYTES],
 	if (sealed_get16(stored->version) != SEALED_RECORD_VERSION ||
 	    (stored->route != SEALED_ROUTE_DIRECT &&
 	     stored->route != SEALED_ROUTE_ENCLAVE) ||
-	    !makes_record(stored->call) || sealed_get32(stored->reserved) ||
-	    !sealed_get64(stored->number))
+	    !sealed_call_makes_record(stored->call) ||
+	    sealed_get32(stored->reserved) || !sealed_get64(stored->number))
 		return -EBADMSG;
 
 	record->number = sealed_get64(stored->number);

@@ -69,6 +69,14 @@ sealed_record_token(const struct sealed_record *record)
 							      "";
 }
 
+/* Whether a record's @call can be this. */
+static inline bool sealed_call_makes_record(enum sealed_anchor_call call)
+{
+	return call == SEALED_ANCHOR_ACQUIRE || call == SEALED_ANCHOR_ADVANCE ||
+	       call == SEALED_ANCHOR_ENROLL || call == SEALED_ANCHOR_RESTORE ||
+	       call == SEALED_ANCHOR_RETIRE || call == SEALED_ANCHOR_REKEY;
+}
+
 /* Whether the change that made @record leaves the commit, and so its cargo. */
 static inline bool sealed_record_keeps_cargo(const struct sealed_record *record)
 {

@@ -26,15 +26,26 @@ void anchord_event_make(struct anchord_event *event,
 	snprintf(event->peer, sizeof(event->peer), "%s", peer);
 }
 
-/* Each event begins an epoch, which names it. Acquires share a ring of keys. */
+/* Each event begins an epoch, which names it. No epoch reaches 2^63. */
+static u64 slot_of(const struct anchord_event *event)
+{
+	u64 epoch = sealed_get64(event->after);
+
+	switch (event->call) {
+	case SEALED_ANCHOR_ACQUIRE:
+		return epoch % ANCHORD_RING_EVENTS;
+	case SEALED_ANCHOR_REKEY:
+		return BIT_ULL(63) + epoch % ANCHORD_RING_EVENTS;
+	default:
+		return epoch + ANCHORD_RING_EVENTS;
+	}
+}
+
 void anchord_event_key(const u8 uuid[SEALED_UUID_BYTES],
 		       const struct anchord_event *event,
 		       u8 key[ANCHORD_EVENT_KEY_BYTES])
 {
-	u64 epoch = sealed_get64(event->after);
-	u64 slot = htobe64(event->call == SEALED_ANCHOR_ACQUIRE ?
-				   epoch % ANCHORD_KEPT_ACQUIRES :
-				   epoch + ANCHORD_KEPT_ACQUIRES);
+	u64 slot = htobe64(slot_of(event));
 
 	memcpy(key, uuid, SEALED_UUID_BYTES);
 	memcpy(key + SEALED_UUID_BYTES, &slot, sizeof(slot));

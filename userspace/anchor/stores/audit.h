@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /*
- * The audit log: every enroll, acquire, restore and retire that took effect.
+ * The audit log: every change but an advance.
  */
 #ifndef ANCHORD_AUDIT_H
 #define ANCHORD_AUDIT_H
@@ -9,8 +9,11 @@
 
 #define ANCHORD_EVENT_VERSION 1
 #define ANCHORD_EVENT_KEY_BYTES 24
-/* For each volume, so that none can fill the store. Other events all stay. */
-#define ANCHORD_KEPT_ACQUIRES 1024
+/*
+ * A volume's key is enough to acquire and to rekey, so each of those has a ring of
+ * keys, and no volume can fill the store. Other events all stay.
+ */
+#define ANCHORD_RING_EVENTS 1024
 
 /* As stored. */
 struct anchord_event {

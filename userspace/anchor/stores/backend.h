@@ -24,6 +24,9 @@ struct anchord_entry {
 	/* Stored together with the record, if the change is audited. */
 	bool has_event;
 	struct anchord_event event;
+	/* Whether the stored cargo gives way to the record's, which is here. */
+	bool replaces_cargo;
+	const struct sealed_parcel *parcels;
 	/* -EAGAIN if another daemon changed the volume first. */
 	int error;
 };
@@ -90,6 +93,16 @@ struct anchord_backend {
 		    const struct anchord_scan *scan);
 	/* Tombstones included. */
 	int (*count)(struct anchord_backend *backend, u64 *volumes);
+	/*
+	 * Only in a store that can carry. Sets the cargo of @record, which is as
+	 * stored; one that is damaged counts as none. Unless @parcels is NULL, it
+	 * is verified, and copied there: room for SEALED_MAX_PARCELS.
+	 */
+	int (*load_cargo)(struct anchord_backend *backend, const u8 *uuid,
+			  struct sealed_record *record,
+			  struct sealed_parcel *parcels);
+	/* Likewise. Verifies the next few cargoes, and so in time all. */
+	int (*check_cargo)(struct anchord_backend *backend);
 	/* Only in a store that holds the admin's key. */
 	int (*set_admin)(struct anchord_backend *backend,
 			 const u8 admin[SEALED_PUBLIC_KEY_BYTES]);
@@ -99,8 +112,11 @@ struct anchord_backend {
 
 	/* Whether it heeds an entry's @tentative. */
 	bool loads_tentatively;
+	/* Whether it takes new cargo. */
+	bool carries;
 	/* Since the daemon started. */
 	u64 syncs;
+	u64 damaged_cargo;
 	u64 tpm_increments;
 	u64 tpm_throttled;
 	u64 tpm_mended;
@@ -117,6 +133,7 @@ struct anchord_backend_config {
 	const char *argument;
 	/* If not, a store that is missing has been lost: do not make another. */
 	bool may_create;
+	bool declines_cargo;
 	const u8 *secret;
 	/* A store that holds the identity or the admin's key sets them here. */
 	struct sealed_service *service;

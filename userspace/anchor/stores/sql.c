@@ -135,6 +135,16 @@ static int touch_privately(const char *path, bool may_create)
 	return -EIO;
 }
 
+int anchord_sql_prepare(sqlite3 *database, const char *const *queries,
+			size_t count, sqlite3_stmt **statements)
+{
+	for (size_t i = 0; i < count; i++)
+		if (sqlite3_prepare_v2(database, queries[i], -1, &statements[i],
+				       NULL))
+			return fail(database);
+	return 0;
+}
+
 sqlite3 *anchord_sql_open(const struct anchord_backend_config *config,
 			  const struct anchord_sql_schema *schema,
 			  sqlite3_stmt **statements)
@@ -172,10 +182,9 @@ sqlite3 *anchord_sql_open(const struct anchord_backend_config *config,
 	if (!error)
 		error = anchord_sql_exec(database,
 					 "PRAGMA wal_checkpoint(FULL)");
-	for (size_t i = 0; !error && i < schema->query_count; i++)
-		if (sqlite3_prepare_v2(database, schema->queries[i], -1,
-				       &statements[i], NULL))
-			error = fail(database);
+	if (!error)
+		error = anchord_sql_prepare(database, schema->queries,
+					    schema->query_count, statements);
 	if (!error)
 		return database;
 	anchord_sql_close(database);

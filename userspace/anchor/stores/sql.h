@@ -27,6 +27,9 @@ struct anchord_sql_schema {
 sqlite3 *anchord_sql_open(const struct anchord_backend_config *config,
 			  const struct anchord_sql_schema *schema,
 			  sqlite3_stmt **statements);
+/* More of them, which closing frees as well. */
+int anchord_sql_prepare(sqlite3 *database, const char *const *queries,
+			size_t count, sqlite3_stmt **statements);
 /* Accepts NULL. */
 void anchord_sql_close(sqlite3 *database);
 

@@ -7,6 +7,7 @@
 #include <stdlib.h>
 #include <sys/stat.h>
 
+#include "cargo.h"
 #include "floor.h"
 #include "sql.h"
 #include "userspace/platform/daemon.h"
@@ -44,12 +45,15 @@ static const char *const steps[] = {
 	"UPDATE volumes SET checksum = checksum(uuid, record);"
 	"CREATE TABLE progress (revision INTEGER NOT NULL, running INTEGER NOT NULL);"
 	"INSERT INTO progress VALUES (0, 0)",
+
+	ANCHORD_CARGO_TABLE,
 };
 
 struct sqlite_store {
 	struct anchord_backend backend;
 	sqlite3 *database;
 	sqlite3_stmt *statements[QUERIES];
+	struct anchord_cargo_table cargo;
 	/* Counts transactions. A database in memory has no floor under it. */
 	u64 revision;
 	struct anchord_floor floor;
@@ -113,6 +117,8 @@ static int sqlite_store(struct anchord_backend *backend,
 		if (!error)
 			error = anchord_sql_put_event(
 				store->statements[PUT_EVENT], entries[i]);
+		if (!error)
+			error = anchord_cargo_put(&store->cargo, entries[i]);
 		store->volumes += !entries[i]->loaded_number;
 	}
 	sealed_wipe(bytes, sizeof(bytes));
@@ -154,6 +160,19 @@ static int sqlite_count(struct anchord_backend *backend, u64 *volumes)
 	return error;
 }
 
+static int sqlite_load_cargo(struct anchord_backend *backend, const u8 *uuid,
+			     struct sealed_record *record,
+			     struct sealed_parcel *parcels)
+{
+	return anchord_cargo_get(&to_store(backend)->cargo, uuid, record,
+				 parcels);
+}
+
+static int sqlite_check_cargo(struct anchord_backend *backend)
+{
+	return anchord_cargo_check(&to_store(backend)->cargo);
+}
+
 static void sqlite_close(struct anchord_backend *backend)
 {
 	struct sqlite_store *store = to_store(backend);
@@ -185,9 +204,16 @@ open_store(const struct anchord_backend_config *config, const char *file)
 		.store = sqlite_store,
 		.scan = sqlite_scan,
 		.count = sqlite_count,
+		.load_cargo = sqlite_load_cargo,
+		.check_cargo = sqlite_check_cargo,
 		.close = sqlite_close,
+		.carries = !config->declines_cargo,
 	};
-	return &store->backend;
+	if (!anchord_cargo_open(&store->cargo, store->database,
+				&store->backend))
+		return &store->backend;
+	sqlite_close(&store->backend);
+	return NULL;
 }
 
 /*

@@ -79,6 +79,8 @@ enum sealed_broker_status {
 	SEALED_BROKER_DEBUG = 8,
 	SEALED_BROKER_OLD_VERSION = 9,
 	SEALED_BROKER_OTHER_SECRET = 10,
+	SEALED_BROKER_OTHER_MACHINE = 11,
+	SEALED_BROKER_STALE = 12,
 };
 
 /* The cause and the cure, for the logs at both ends. */

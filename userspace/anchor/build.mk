@@ -3,13 +3,14 @@
 BUILD_PACKAGES += libsqlite3-dev uuid-dev libtss2-dev libcurl4-openssl-dev \
 	libjson-c-dev libpopt-dev libsystemd-dev
 
+ATTEST_SOURCES := $(wildcard userspace/anchor/attest/*.c)
 ANCHORD_SOURCES := $(wildcard userspace/anchor/daemon/*.c \
-	userspace/anchor/stores/*.c) userspace/anchor/arguments.c \
+	userspace/anchor/stores/*.c) userspace/anchor/arguments.c $(ATTEST_SOURCES) \
 	$(REGISTER_SOURCES) $(COMMON_SOURCES) $(PLATFORM_SOURCES) $(DAEMON_SOURCES)
 ANCHORD_LIBS := -lsqlite3 -ltss2-esys -ltss2-tctildr -ltss2-rc -lcurl \
 	-ljson-c -lpopt -luuid -levent_extra -lsystemd \
 	$(DAEMON_LIBS) $(CRYPTO_LIBS)
-ANCHORCTL_SOURCES := $(wildcard userspace/anchor/ctl/*.c) \
+ANCHORCTL_SOURCES := $(wildcard userspace/anchor/ctl/*.c) $(ATTEST_SOURCES) \
 	$(addprefix userspace/anchor/,admin.c arguments.c stores/floor.c \
 	stores/http.c) userspace/platform/daemon_process.c \
 	$(PROOF_SOURCES) $(COMMON_SOURCES) $(PLATFORM_SOURCES)

@@ -44,7 +44,8 @@ $(eval $(call program,$(ENCLAVE_TESTS)/rig,release,\
 	userspace/anchor/register/record.c $(ENCLAVE_CLIENT_SOURCES) $(RELAY_SOURCES),\
 	-Xlinker --wrap=sealed_link_call -lcmocka -luuid $(RELAY_LIBS)))
 $(eval $(call program,$(ENCLAVE_TESTS)/broker_test,asan,\
-	tests/enclave/sealer/broker_test.c userspace/anchor/daemon/broker.c \
+	tests/enclave/sealer/broker_test.c $(ATTEST_SOURCES) \
+	$(wildcard userspace/anchor/daemon/broker*.c) \
 	$(DAEMON_SOURCES) $(PLATFORM_SOURCES) $(COMMON_SOURCES),\
 	-lcmocka -luuid $(RELAY_LIBS)))
 

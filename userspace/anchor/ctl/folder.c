@@ -114,6 +114,8 @@ int anchorctl_backup(const struct request *request)
 	copy_file(from, to, "anchor.pub", false);
 	copy_file(from, to, "admin.pub", true);
 	copy_file(from, to, "enclave.trust", false);
+	copy_file(from, to, "hardware.trust", false);
+	copy_file(from, to, "hardware.pub", false);
 	if (!strcmp(name, "sqlite")) {
 		anchorctl_copy_database(from, to);
 	} else {

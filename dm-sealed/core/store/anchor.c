@@ -3,6 +3,7 @@
 
 #include "histogram.h"
 #include "memory.h"
+#include "scheduler.h"
 #include "state.h"
 
 #define FIRST_RETRY_MS 10
@@ -12,6 +13,9 @@
 #define OPEN_TRIES 8
 #define DEAD_LINK_TRIES 4
 
+/* What a restore at another anchor adds to the epoch, besides its ticket. */
+#define RESTORE_EPOCH_GAP BIT_ULL(32)
+
 struct sealed_client {
 	struct sealed_shared *shared;
 	struct sealed_link *link;
@@ -20,7 +24,13 @@ struct sealed_client {
 	struct sealed_anchor_message request, reply;
 	u64 last_try_us;
 	bool link_failed; /* in that try */
+	bool busy; /* a request is under way */
 	struct sealed_histogram latency;
+
+	bool detached;
+	u32 ticket;
+	u64 attaches_asked, attaches_tried;
+	int attach_error; /* of the last try */
 };
 
 int sealed_client_create(struct sealed_shared *shared, struct sealed_link *link,
@@ -78,14 +88,15 @@ static bool is_answer(int error)
 	       error == -SEALED_ERR_RETIRED;
 }
 
-/* One round trip. */
-static int call(struct sealed_client *client, enum sealed_anchor_call call,
-		const struct sealed_register *own,
-		const struct sealed_register *next,
-		struct sealed_register *value) __drops_mutex
+static int round_trip(struct sealed_client *client,
+		      enum sealed_anchor_call call,
+		      const struct sealed_register *own,
+		      const struct sealed_register *next,
+		      struct sealed_register *value) __drops_mutex
 {
 	int error;
 
+	client->busy = true;
 	sealed_unlock(client->shared);
 	error = sealed_anchor_build(&client->request, client->key, client->uuid,
 				    call, own, next);
@@ -104,7 +115,21 @@ static int call(struct sealed_client *client, enum sealed_anchor_call call,
 	}
 	client->last_try_us = sealed_clock_us();
 	sealed_lock(client->shared);
+	client->busy = false;
+	if (client->detached)
+		sealed_wake(client->shared, &client->shared->progress);
 	return error;
+}
+
+static int call(struct sealed_client *client, enum sealed_anchor_call call,
+		const struct sealed_register *own,
+		const struct sealed_register *next,
+		struct sealed_register *value) __drops_mutex
+{
+	if (!client->detached)
+		return round_trip(client, call, own, next, value);
+	client->last_try_us = sealed_clock_us();
+	return -SEALED_ERR_DETACHED;
 }
 
 /*
@@ -168,6 +193,99 @@ static int fence(struct sealed_client *client, int error,
 			   -SEALED_ERR_FENCED, reason);
 }
 
+bool sealed_client_is_detached(const struct sealed_client *client)
+{
+	return client->detached;
+}
+
+int sealed_client_detach(struct sealed_client *client,
+			 u32 *ticket) __drops_mutex
+{
+	struct sealed_shared *shared = client->shared;
+
+	for (;;) {
+		if (!client->detached)
+			client->ticket = *ticket;
+		client->detached = true;
+		if (shared->stop_error)
+			return shared->stop_error;
+		/* Its answer may yet move our register, or fence us (R40). */
+		if (!client->busy)
+			break;
+		sealed_wait(shared, &shared->progress);
+	}
+	*ticket = client->ticket;
+	sealed_set_waiting(shared, -SEALED_ERR_DETACHED);
+	return 0;
+}
+
+int sealed_client_await_attach(struct sealed_client *client) __drops_mutex
+{
+	struct sealed_shared *shared = client->shared;
+	u64 turn;
+
+	if (!client->detached)
+		return shared->stop_error;
+	turn = ++client->attaches_asked;
+	sealed_wake(shared, &shared->progress);
+	sealed_wake_tasks(shared);
+	while (client->attaches_tried < turn && !shared->stop_error)
+		sealed_wait(shared, &shared->progress);
+	return shared->stop_error ?: client->attach_error;
+}
+
+bool sealed_client_attach_is_due(const struct sealed_client *client)
+{
+	return client->attaches_tried < client->attaches_asked &&
+	       !client->shared->stop_error;
+}
+
+/* Any other epoch may be that of a copy that was opened meanwhile (R41). */
+static bool can_account_for(const struct sealed_client *client,
+			    const struct sealed_register *own,
+			    const struct sealed_register *next,
+			    const struct sealed_register *value)
+{
+	struct sealed_register restored = *own;
+
+	restored.epoch += RESTORE_EPOCH_GAP + client->ticket;
+	return sealed_register_equal(value, &restored) ||
+	       sealed_register_equal(value, own) ||
+	       (next && sealed_register_equal(value, next));
+}
+
+void sealed_client_attach(struct sealed_client *client,
+			  struct sealed_register *own,
+			  const struct sealed_register *next) __drops_mutex
+{
+	struct sealed_shared *shared = client->shared;
+	u64 turn = client->attaches_asked;
+	struct sealed_register value;
+	int error = 0;
+
+	if (client->detached)
+		error = round_trip(client, SEALED_ANCHOR_READ, NULL, NULL,
+				   &value);
+	if (client->detached && !error) {
+		if (can_account_for(client, own, next, &value)) {
+			own->epoch = value.epoch;
+			client->detached = false;
+			sealed_set_waiting(shared, 0);
+		} else {
+			error = -SEALED_ERR_FENCED;
+		}
+	}
+	/* The link may have another address, which is the new anchor's. */
+	if (error && is_answer(error)) {
+		sealed_unlock(shared);
+		sealed_link_reset(client->link);
+		sealed_lock(shared);
+	}
+	client->attach_error = error;
+	client->attaches_tried = turn;
+	sealed_wake(shared, &shared->progress);
+}
+
 static bool timed_out(const struct sealed_client *client, u64 start_us)
 {
 	u32 timeout_ms = client->shared->options.anchor_timeout_ms;
@@ -178,8 +296,8 @@ static bool timed_out(const struct sealed_client *client, u64 start_us)
 
 /* It is repeated until its outcome is known, and no other is begun (R21). */
 int sealed_client_advance(struct sealed_client *client,
-			  const struct sealed_register *own,
-			  const struct sealed_register *next) __drops_mutex
+			  struct sealed_register *own,
+			  struct sealed_register *next) __drops_mutex
 {
 	struct sealed_shared *shared = client->shared;
 	u64 start_us = sealed_clock_us();
@@ -187,13 +305,21 @@ int sealed_client_advance(struct sealed_client *client,
 	u32 delay_ms = 0;
 	int error;
 
+	if (!client->link)
+		return shared->stop_error;
 	for (;;) {
+		if (sealed_client_attach_is_due(client))
+			sealed_client_attach(client, own, next);
 		if (shared->stop_error)
 			return shared->stop_error;
+		next->epoch = own->epoch;
 		error = call(client, SEALED_ANCHOR_ADVANCE, own, next, &value);
-		sealed_count(shared, SEALED_COUNT_ANCHOR_ADVANCES, 1);
-		sealed_trace(SEALED_TRACE_ANCHOR, shared->name, next->sequence,
-			     client->last_try_us - start_us, error);
+		if (error != -SEALED_ERR_DETACHED) {
+			sealed_count(shared, SEALED_COUNT_ANCHOR_ADVANCES, 1);
+			sealed_trace(SEALED_TRACE_ANCHOR, shared->name,
+				     next->sequence,
+				     client->last_try_us - start_us, error);
+		}
 		if (is_answer(error))
 			break;
 		if (timed_out(client, start_us))
@@ -201,6 +327,12 @@ int sealed_client_advance(struct sealed_client *client,
 				shared, SEALED_STATE_READ_ONLY,
 				-SEALED_ERR_UNREACHABLE,
 				"the anchor did not answer within anchor_timeout; reopen the volume once it is back");
+		if (client->detached) {
+			if (!sealed_client_attach_is_due(client))
+				sealed_wait_ms(shared, &shared->progress,
+					       LAST_RETRY_MS);
+			continue;
+		}
 
 		/* The first retry is at once: the anchor may just have hung up. */
 		sealed_count(shared, SEALED_COUNT_ANCHOR_RETRIES, 1);
@@ -273,14 +405,17 @@ u32 sealed_client_heartbeat(struct sealed_client *client,
 	return heartbeat_ms(client);
 }
 
+void sealed_client_status(const struct sealed_client *client,
+			  struct sealed_status *status)
+{
+	status->anchor_latency = sealed_histogram_latency(&client->latency);
+	status->detached = client->detached;
+	memcpy(status->uuid, client->uuid, SEALED_UUID_BYTES);
+}
+
 int sealed_client_sign(const struct sealed_client *client,
 		       const struct sealed_register *evidence,
 		       u8 mac[SEALED_DIGEST_BYTES])
 {
 	return sealed_evidence_mac(client->key, client->uuid, evidence, mac);
-}
-
-struct sealed_latency sealed_client_latency(const struct sealed_client *client)
-{
-	return sealed_histogram_latency(&client->latency);
 }

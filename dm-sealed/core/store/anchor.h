@@ -26,18 +26,35 @@ int sealed_client_read(struct sealed_client *client,
 /* One try, which sets our epoch. SEALED_ERR_FENCED if the register changed. */
 int sealed_client_acquire(struct sealed_client *client,
 			  struct sealed_register *own) __drops_mutex;
-/* Tries until it is answered, or stops the volume. */
+/* Tries until it is answered, or stops the volume. It may attach meanwhile. */
 int sealed_client_advance(struct sealed_client *client,
-			  const struct sealed_register *own,
-			  const struct sealed_register *next) __drops_mutex;
+			  struct sealed_register *own,
+			  struct sealed_register *next) __drops_mutex;
 /* Polls, if it is time. Returns how long until the next time, or 0 for never. */
 u32 sealed_client_heartbeat(struct sealed_client *client,
 			    const struct sealed_register *own) __drops_mutex;
 
+/*
+ * Any thread may make these three. Detach takes *@ticket, or replaces it by the one
+ * that it has, and returns once no request is under way.
+ */
+int sealed_client_detach(struct sealed_client *client,
+			 u32 *ticket) __drops_mutex;
+bool sealed_client_is_detached(const struct sealed_client *client);
+/* Has the commit task try once. */
+int sealed_client_await_attach(struct sealed_client *client) __drops_mutex;
+bool sealed_client_attach_is_due(const struct sealed_client *client);
+/* That try, which sets our epoch. @next is the advance that waits, or NULL. */
+void sealed_client_attach(struct sealed_client *client,
+			  struct sealed_register *own,
+			  const struct sealed_register *next) __drops_mutex;
+
+/* Fills in what @status says of the anchor. */
+void sealed_client_status(const struct sealed_client *client,
+			  struct sealed_status *status);
 /* Needs no lock. */
 int sealed_client_sign(const struct sealed_client *client,
 		       const struct sealed_register *evidence,
 		       u8 mac[SEALED_DIGEST_BYTES]);
-struct sealed_latency sealed_client_latency(const struct sealed_client *client);
 
 #endif

@@ -93,6 +93,11 @@ sealed_commits_anchored(const struct sealed_commits *commits)
 	return &commits->anchored;
 }
 
+struct sealed_register *sealed_commits_register(struct sealed_commits *commits)
+{
+	return &commits->anchored.info.id;
+}
+
 const struct sealed_mark *
 sealed_commits_anchored_cut(const struct sealed_commits *commits)
 {
@@ -126,11 +131,16 @@ void sealed_commits_note_change(struct sealed_commits *commits, u32 blocks)
 	commits->open.blocks += blocks;
 }
 
+/* Each commit fences readers, so an older volume's user must ask (R19). */
+bool sealed_commits_may_keep_up(const struct sealed_commits *commits)
+{
+	return commits->sizing.features || commits->shared->ephemeral;
+}
+
 void sealed_commits_note_repair(struct sealed_commits *commits)
 {
 	commits->open.repaired = true;
-	/* Each commit fences readers, so an older volume's user must ask (R19). */
-	if (commits->sizing.features)
+	if (sealed_commits_may_keep_up(commits))
 		sealed_commits_allow_upkeep(commits);
 }
 
@@ -171,9 +181,13 @@ bool sealed_commits_needs_checkpoint(const struct sealed_commits *commits)
 	return commits->open.repaired;
 }
 
-/* Only while it would commit the same contents again (R35). */
 bool sealed_commits_wants_upkeep(const struct sealed_commits *commits)
 {
+	/* No state of it ever opens. Its commits just give space back, in good time. */
+	if (commits->shared->ephemeral)
+		return commits->open.wants_upkeep ||
+		       commits->open.blocks > commits->shape.spare_blocks / 4;
+	/* Only while it would commit the same contents again (R35). */
 	return commits->open.wants_upkeep && !commits->open.changed;
 }
 

@@ -39,6 +39,8 @@ void sealed_commits_enter(struct sealed_commits *commits,
 /* Its info.id is the anchor's register. */
 const struct sealed_label *
 sealed_commits_anchored(const struct sealed_commits *commits);
+/* That, for the anchor's client to change its epoch. */
+struct sealed_register *sealed_commits_register(struct sealed_commits *commits);
 const struct sealed_mark *
 sealed_commits_anchored_cut(const struct sealed_commits *commits);
 /* The same as that, unless a commit is under way or has failed. */
@@ -55,6 +57,8 @@ void sealed_commits_set_applied(struct sealed_commits *commits,
 void sealed_commits_note_change(struct sealed_commits *commits, u32 blocks);
 /* A change to the metadata alone, which the next commit checkpoints. */
 void sealed_commits_note_repair(struct sealed_commits *commits);
+/* Whether it may make upkeep commits that no command has asked for. */
+bool sealed_commits_may_keep_up(const struct sealed_commits *commits);
 /* The repairs so far need not wait for a flush. */
 void sealed_commits_allow_upkeep(struct sealed_commits *commits);
 /* Nor need the cleaner's moves. */

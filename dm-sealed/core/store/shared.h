@@ -35,6 +35,7 @@ struct sealed_shared {
 	struct sealed_disk *disk;
 	struct sealed_geometry geometry;
 	bool read_only;
+	bool ephemeral;
 	struct sealed_scheduler *scheduler;
 	struct sealed_flushes *flushes;
 	const struct sealed_register *anchored; /* which needs the mutex */

@@ -119,7 +119,7 @@ static bool may_run(const struct sealed_clean_task *task)
 static bool may_commit(const struct sealed_clean_task *task)
 {
 	return task->defrags ||
-	       sealed_commits_sizing(task->volume->commits)->features;
+	       sealed_commits_may_keep_up(task->volume->commits);
 }
 
 static const struct sealed_region_counts *

@@ -209,10 +209,9 @@ static int flush_disk(struct sealed_commit_task *task) __drops_mutex
 	return error;
 }
 
-static const struct sealed_register *
-own_register(const struct sealed_volume *volume)
+static struct sealed_register *own_register(struct sealed_volume *volume)
 {
-	return &sealed_commits_anchored(volume->commits)->info.id;
+	return sealed_commits_register(volume->commits);
 }
 
 /* Until the anchor has answered, a crash could bring back either state (R21). */
@@ -275,6 +274,7 @@ static bool is_due(const void *context)
 
 	/* Whoever stops a volume has the mutex, and so cannot end its flushes. */
 	return should_cut(volume) ||
+	       sealed_client_attach_is_due(volume->client) ||
 	       (shared->stop_error &&
 		sealed_flushes_pending(shared->flushes)) ||
 	       task->heartbeat_ms != shared->options.anchor_heartbeat_ms;
@@ -287,6 +287,9 @@ static void step(void *context) __drops_mutex
 	struct sealed_shared *shared = &volume->shared;
 
 	task->heartbeat_ms = shared->options.anchor_heartbeat_ms;
+	if (sealed_client_attach_is_due(volume->client))
+		sealed_client_attach(volume->client, own_register(volume),
+				     NULL);
 	if (should_cut(volume))
 		commit_once(task);
 	if (shared->stop_error)

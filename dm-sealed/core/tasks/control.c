@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /* What an operator asks of an open volume. Each call takes the mutex itself. */
+#include "control.h"
+
 #include "admit.h"
 #include "clean.h"
 #include "flush.h"
@@ -35,8 +37,7 @@ int sealed_volume_commit(struct sealed_volume *volume,
 	return error;
 }
 
-/* One command at a time (R12). After this, the caller must set the next mode. */
-static int prepare(struct sealed_shared *shared)
+int sealed_prepare_command(struct sealed_shared *shared)
 {
 	if (shared->stop_error)
 		return shared->stop_error;
@@ -52,7 +53,7 @@ int sealed_volume_atomic_begin(struct sealed_volume *volume, u32 patience_ms)
 	int error;
 
 	sealed_lock(shared);
-	error = shared->read_only ? -EROFS : prepare(shared);
+	error = shared->read_only ? -EROFS : sealed_prepare_command(shared);
 	if (error)
 		goto unlock;
 
@@ -103,8 +104,7 @@ void sealed_volume_resume(struct sealed_volume *volume)
 	sealed_unlock(&volume->shared);
 }
 
-/* Enters a @mode without cuts, and waits out the commit that is under way. */
-static int forbid_cuts(struct sealed_volume *volume, enum sealed_mode mode,
+int sealed_forbid_cuts(struct sealed_volume *volume, enum sealed_mode mode,
 		       u32 patience_ms) __drops_mutex
 {
 	struct sealed_shared *shared = &volume->shared;
@@ -123,8 +123,8 @@ static int hold(struct sealed_volume *volume, u32 patience_ms) __drops_mutex
 		sealed_flush_wait(volume, SEALED_REASON_COMMAND, patience_ms);
 
 	if (!error)
-		error = forbid_cuts(volume, SEALED_MODE_ENTERING_HOLD,
-				    patience_ms);
+		error = sealed_forbid_cuts(volume, SEALED_MODE_ENTERING_HOLD,
+					   patience_ms);
 	/* Evidence fits only an image of a disk that stood still (R26). */
 	if (!error)
 		sealed_background_pause(&volume->shared);
@@ -139,7 +139,7 @@ int sealed_volume_hold(struct sealed_volume *volume, u32 patience_ms,
 	int error;
 
 	sealed_lock(shared);
-	error = prepare(shared);
+	error = sealed_prepare_command(shared);
 	if (!error) {
 		error = hold(volume, patience_ms);
 		sealed_set_mode(shared,
@@ -199,7 +199,8 @@ static int resize(struct sealed_volume *volume, struct sealed_sizing sizing,
 	error = plan_growth(volume, &sizing, &shape);
 	/* A commit under way has the old shape, and must not use the new groups. */
 	if (!error)
-		error = forbid_cuts(volume, SEALED_MODE_RESHAPING, patience_ms);
+		error = sealed_forbid_cuts(volume, SEALED_MODE_RESHAPING,
+					   patience_ms);
 	if (error)
 		return error;
 
@@ -217,7 +218,7 @@ int sealed_volume_resize(struct sealed_volume *volume,
 	int error;
 
 	sealed_lock(shared);
-	error = shared->read_only ? -EROFS : prepare(shared);
+	error = shared->read_only ? -EROFS : sealed_prepare_command(shared);
 	if (!error) {
 		sizing = sizing ?: sealed_commits_sizing(volume->commits);
 		error = resize(volume, *sizing, patience_ms);
@@ -237,8 +238,8 @@ static int start_twins(struct sealed_volume *volume,
 		return -ENOSPC;
 	for (;;) {
 		/* A commit under way has no feature, and must have no twin. */
-		int error =
-			forbid_cuts(volume, SEALED_MODE_RESHAPING, patience_ms);
+		int error = sealed_forbid_cuts(volume, SEALED_MODE_RESHAPING,
+					       patience_ms);
 		bool started;
 
 		if (error)
@@ -288,7 +289,7 @@ int sealed_volume_upgrade(struct sealed_volume *volume, u64 features,
 	int error;
 
 	sealed_lock(shared);
-	error = shared->read_only ? -EROFS : prepare(shared);
+	error = shared->read_only ? -EROFS : sealed_prepare_command(shared);
 	if (!error) {
 		error = upgrade(volume, features, patience_ms);
 		sealed_set_mode(shared, SEALED_MODE_NORMAL);

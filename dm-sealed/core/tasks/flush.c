@@ -57,7 +57,8 @@ void sealed_volume_flush(struct sealed_volume *volume,
 	sealed_lock(shared);
 	/* After a failed write, success would be a lie (R4). */
 	error = shared->stop_error;
-	if (!error && shared->mode != SEALED_MODE_ATOMIC && must_wait(volume)) {
+	if (!error && shared->mode != SEALED_MODE_ATOMIC &&
+	    !shared->ephemeral && must_wait(volume)) {
 		error = sealed_wait_error(shared);
 		waits = !error;
 	}

@@ -273,7 +273,7 @@ static int take_over(struct opening *opening)
 
 	sealed_lock(&volume->shared);
 	/* The new epoch fences every other writer (G6). */
-	if (!opening->config->read_only)
+	if (!opening->config->read_only && !opening->config->ephemeral)
 		error = sealed_client_acquire(volume->client,
 					      &opening->label.info.id);
 	if (!error)
@@ -328,6 +328,76 @@ static int open_with_header(const struct sealed_config *config,
 	return error;
 }
 
+static int open_stored(const struct sealed_config *config,
+		       struct sealed_volume **volume)
+{
+	struct sealed_header *header = NULL;
+	int error = 0;
+
+	/* Once, however often we start again (R17). */
+	if (!config->header) {
+		header = sealed_alloc(sizeof(*header));
+		error = header ? read_header(config, header) : -ENOMEM;
+	}
+	if (!error)
+		error = open_with_header(config, config->header ?: header,
+					 volume);
+	sealed_free(header);
+	return error;
+}
+
+/* All that a stored volume has in its table, its header and its anchor. */
+struct ephemeral {
+	struct sealed_config config;
+	struct sealed_header header;
+	struct sealed_commit_info first;
+	u8 key[SEALED_KEY_BYTES];
+};
+
+static int format_ephemeral(struct ephemeral *new)
+{
+	struct sealed_config *config = &new->config;
+	struct sealed_sizing sizing = *config->ephemeral;
+	struct sealed_header *header = &new->header;
+	/* With a key that was used before, an old disk would be authentic (R46). */
+	int error = sealed_random(new->key, sizeof(new->key));
+
+	if (!error)
+		error = sealed_random(header->uuid, sizeof(header->uuid));
+	if (error)
+		return error;
+	header->version = SEALED_FORMAT_VERSION;
+	if (config->header)
+		header->geometry = config->header->geometry;
+	else
+		sealed_geometry_default(sealed_disk_blocks(config->disk),
+					&header->geometry);
+	sizing.policy = SEALED_POLICY_COMMIT;
+
+	config->key = new->key;
+	config->expect = &new->first.id;
+	memcpy(config->uuid, header->uuid, SEALED_UUID_BYTES);
+	return sealed_volume_format(config->disk, header, new->key, &sizing,
+				    &new->first);
+}
+
+static int open_ephemeral(const struct sealed_config *config,
+			  struct sealed_volume **volume)
+{
+	struct ephemeral *new = sealed_alloc(sizeof(*new));
+	int error;
+
+	if (!new)
+		return -ENOMEM;
+	new->config = *config;
+	error = format_ephemeral(new);
+	if (!error)
+		error = open_with_header(&new->config, &new->header, volume);
+	sealed_wipe(new->key, sizeof(new->key));
+	sealed_free(new);
+	return error;
+}
+
 static void log_failure(const char *name, int error)
 {
 	const char *text = sealed_error_text(error);
@@ -339,7 +409,9 @@ static void log_failure(const char *name, int error)
 	else if (error == -ENOMEM)
 		text = "out of memory; free or add some, or lower cache_mb and queue_mb";
 	else if (error == -EIO)
-		text = "the disk could not be read";
+		text = "the disk could not be read or written";
+	else if (error == -ENOSPC)
+		text = "the disk is too small for a volume";
 
 	if (text)
 		sealed_log(SEALED_LOG_ERROR, name, "%s", text);
@@ -351,20 +423,15 @@ static void log_failure(const char *name, int error)
 int sealed_volume_open(const struct sealed_config *config,
 		       struct sealed_volume **volume)
 {
-	struct sealed_header *header = NULL;
-	int error = 0;
+	int error;
 
-	if (config->expect ? !config->read_only : !config->link)
+	if (config->ephemeral && !config->read_only)
+		error = open_ephemeral(config, volume);
+	else if (config->ephemeral ||
+		 (config->expect ? !config->read_only : !config->link))
 		return -EINVAL;
-	/* Once, however often we start again (R17). */
-	if (!config->header) {
-		header = sealed_alloc(sizeof(*header));
-		error = header ? read_header(config, header) : -ENOMEM;
-	}
-	if (!error)
-		error = open_with_header(config, config->header ?: header,
-					 volume);
-	sealed_free(header);
+	else
+		error = open_stored(config, volume);
 	if (error)
 		log_failure(config->name, error);
 	return error;

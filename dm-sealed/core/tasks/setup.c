@@ -24,6 +24,7 @@ int sealed_setup_create(const struct sealed_config *config,
 	shared->disk = config->disk;
 	shared->geometry = header->geometry;
 	shared->read_only = config->read_only;
+	shared->ephemeral = config->ephemeral;
 	shared->options = config->options;
 	shared->state_reason = "";
 	shared->memory_bytes = sizeof(*volume);

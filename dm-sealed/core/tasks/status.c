@@ -20,12 +20,12 @@ void sealed_volume_status(struct sealed_volume *volume,
 		.recovery = volume->recovery,
 		.replayed_records = volume->replayed_records,
 		.cipher_driver = sealed_keys_driver(&shared->keys),
-		.anchor_latency = sealed_client_latency(volume->client),
 	};
 	memcpy(status->counters, shared->counters, sizeof(status->counters));
 	status->borrowed_bytes = (status->counters[SEALED_COUNT_BORROWED] -
 				  status->counters[SEALED_COUNT_RETURNED]) *
 				 SEALED_BLOCK_BYTES;
+	sealed_client_status(volume->client, status);
 	sealed_commits_status(volume->commits, status);
 	sealed_admission_status(volume, status);
 	if (shared->read_only)

@@ -183,23 +183,39 @@ static int open_connection(struct sealed_link *link)
 	return error;
 }
 
-static int send_and_receive(struct socket *socket, const void *request,
-			    void *reply, size_t size)
+static int outcome(int moved, size_t size)
 {
-	struct kvec sent = { (void *)request, size },
-		    received = { reply, size };
-	struct msghdr out = { .msg_flags = MSG_NOSIGNAL }, in = {};
-	int moved;
-
-	moved = kernel_sendmsg(socket, &out, &sent, 1, size);
-	if (moved == size)
-		moved = kernel_recvmsg(socket, &in, &received, 1, size,
-				       MSG_WAITALL);
 	if (moved == size)
 		return 0;
 	if (moved == -EAGAIN)
 		return -ETIMEDOUT;
 	return moved < 0 ? moved : -ECONNRESET;
+}
+
+static int send_bytes(struct socket *socket, void *bytes, size_t size)
+{
+	struct msghdr message = { .msg_flags = MSG_NOSIGNAL };
+	struct kvec vector = { bytes, size };
+
+	return outcome(kernel_sendmsg(socket, &message, &vector, 1, size),
+		       size);
+}
+
+static int receive_bytes(struct socket *socket, void *bytes, size_t size)
+{
+	struct kvec vector = { bytes, size };
+	struct msghdr message = {};
+
+	return outcome(kernel_recvmsg(socket, &message, &vector, 1, size,
+				      MSG_WAITALL),
+		       size);
+}
+
+static int send_and_receive(struct socket *socket, const void *request,
+			    void *reply, size_t size)
+{
+	return send_bytes(socket, (void *)request, size) ?:
+		       receive_bytes(socket, reply, size);
 }
 
 static int try_address(struct sealed_link *link, const void *request,
@@ -235,6 +251,38 @@ int sealed_link_exchange(struct sealed_link *link, const void *request,
 	}
 	memalloc_noio_restore(scope);
 	return error;
+}
+
+static int move_bytes(struct sealed_link *link,
+		      int (*move)(struct socket *, void *, size_t), void *bytes,
+		      size_t size)
+{
+	unsigned int scope = memalloc_noio_save();
+	int error = -ENOTCONN;
+
+	if (link->socket && !READ_ONCE(link->shut_down))
+		error = move(link->socket, bytes, size);
+	if (error == -ETIMEDOUT)
+		next_address(link);
+	else if (error)
+		disconnect(link);
+	memalloc_noio_restore(scope);
+	return error;
+}
+
+int sealed_link_send(struct sealed_link *link, const void *bytes, size_t size)
+{
+	unsigned int scope = memalloc_noio_save();
+
+	/* Or a volume whose commits are all carried would never follow a reload. */
+	choose_route(link);
+	memalloc_noio_restore(scope);
+	return move_bytes(link, send_bytes, (void *)bytes, size);
+}
+
+int sealed_link_receive(struct sealed_link *link, void *bytes, size_t size)
+{
+	return move_bytes(link, receive_bytes, bytes, size);
 }
 
 void sealed_link_reset(struct sealed_link *link)

@@ -140,6 +140,13 @@ struct sealed_link;
 int sealed_link_exchange(struct sealed_link *link, const void *request,
 			 void *reply, size_t size);
 
+/*
+ * Parts of a round trip, on the connection that the last exchange has left. They
+ * make none, take a few seconds at most, and leave none behind if they fail.
+ */
+int sealed_link_send(struct sealed_link *link, const void *bytes, size_t size);
+int sealed_link_receive(struct sealed_link *link, void *bytes, size_t size);
+
 /* After a useless reply: hang up, and begin with the next address. */
 void sealed_link_reset(struct sealed_link *link);
 

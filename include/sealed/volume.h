@@ -172,7 +172,8 @@ int sealed_volume_find_label(struct sealed_disk *disk,
  * @config: Need not outlast the call, but for what it says must.
  * @volume: Gets the open volume.
  *
- * Return: 0, or an error that it has logged. It has then written nothing.
+ * Return: 0, or an error that it has logged. It has then written nothing, unless
+ * it could not put a carried commit on the disk (R39).
  */
 int sealed_volume_open(const struct sealed_config *config,
 		       struct sealed_volume **volume);
@@ -366,6 +367,7 @@ void sealed_volume_release(struct sealed_volume *volume);
  * @patience_ms: As for sealed_volume_commit().
  * @value: Gets the register, whose commit is whole on the disk (R40).
  * @ticket: Gets what must begin the challenge of a restore of @value (R41).
+ * @mac: Gets the proof of @value, as for a hold.
  *
  * Reads and writes go on, and flushes wait. A repeat gives the same again.
  *
@@ -373,7 +375,7 @@ void sealed_volume_release(struct sealed_volume *volume);
  */
 int sealed_volume_detach(struct sealed_volume *volume, bool anchor_lost,
 			 u32 patience_ms, struct sealed_register *value,
-			 u32 *ticket);
+			 u32 *ticket, u8 mac[SEALED_DIGEST_BYTES]);
 
 /**
  * sealed_volume_attach() - Go on with the anchor that the link now reaches.
@@ -538,6 +540,7 @@ enum sealed_counter {
 	SEALED_COUNT_CLEANER_WAITS, /* of writes */
 	SEALED_COUNT_BORROWED, /* blocks, by the cache */
 	SEALED_COUNT_RETURNED,
+	SEALED_COUNT_CARRIED_COMMITS,
 	SEALED_COUNTERS
 };
 
@@ -546,7 +549,7 @@ enum sealed_recovery {
 	SEALED_RECOVERY_CLEAN, /* nothing follows the anchored label */
 	SEALED_RECOVERY_DROPPED_WRITES, /* uncommitted records were ignored */
 	SEALED_RECOVERY_DROPPED_COMMIT, /* so was an unanchored label (R11) */
-	SEALED_RECOVERY_CARRIED_COMMIT, /* the anchor had what the disk lacked */
+	SEALED_RECOVERY_CARRIED_COMMIT, /* the disk lacked part of it (R39) */
 };
 
 struct sealed_latency {

@@ -128,3 +128,21 @@ int sealed_link_exchange(struct sealed_link *link, const void *request,
 {
 	return sealed_link_call(link, request, size, reply, size);
 }
+
+int sealed_link_send(struct sealed_link *link, const void *bytes, size_t size)
+{
+	int error = sealed_socket_send(link->socket, bytes, size);
+
+	if (error)
+		hang_up(link);
+	return error;
+}
+
+int sealed_link_receive(struct sealed_link *link, void *bytes, size_t size)
+{
+	int error = sealed_socket_receive(link->socket, bytes, size);
+
+	if (error)
+		hang_up(link);
+	return error;
+}

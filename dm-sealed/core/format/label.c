@@ -19,7 +19,7 @@ struct stored_label {
 	u8 policy;
 	u8 spare_rule;
 	u8 auto_policy; /* apart, so that an older release reads "fail" */
-	u8 padding;
+	u8 carried;
 	u8 spare_value[8];
 	u8 disk_blocks[8];
 	u8 size_blocks[8];
@@ -54,6 +54,7 @@ void sealed_label_encode(const struct sealed_label *label,
 	sealed_put32(out->replay_entries, label->replay_entries);
 	sealed_put32(out->replay_ranges, label->replay_ranges);
 	out->replay_skip = label->replay_skip;
+	out->carried = label->carried;
 	out->reason = info->reason;
 	out->written = info->written;
 	out->key_id = info->key_id;
@@ -89,6 +90,7 @@ void sealed_label_decode(const u8 bytes[SEALED_LABEL_BYTES],
 	label->replay_entries = sealed_get32(in->replay_entries);
 	label->replay_ranges = sealed_get32(in->replay_ranges);
 	label->replay_skip = in->replay_skip;
+	label->carried = in->carried;
 	info->reason = in->reason;
 	info->written = in->written;
 	info->key_id = in->key_id;

@@ -27,6 +27,8 @@ struct sealed_label {
 	u32 replay_skip;
 	/* It needs no more queue than this. */
 	u32 replay_entries, replay_ranges;
+	/* If it was sent to the anchor: the records in its block, and one. */
+	u32 carried;
 	u64 key_count;
 	u64 cursor; /* a hint: the address where allocation goes on */
 	u64 strays; /* a hint: about how many there are */

@@ -100,6 +100,7 @@ const char *sealed_counter_name(enum sealed_counter counter)
 		[SEALED_COUNT_CLEANER_WAITS] = "cleaner_waits",
 		[SEALED_COUNT_BORROWED] = "borrowed_blocks",
 		[SEALED_COUNT_RETURNED] = "returned_blocks",
+		[SEALED_COUNT_CARRIED_COMMITS] = "carried_commits",
 	};
 
 	return lookup(names, ARRAY_SIZE(names), counter);

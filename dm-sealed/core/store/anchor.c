@@ -8,6 +8,8 @@
 
 #define FIRST_RETRY_MS 10
 #define LAST_RETRY_MS 1000
+/* An anchor that does not carry may be replaced by one that does. */
+#define ASK_AGAIN_US (60 * 1000000ULL)
 
 /* Open gives each of several addresses a chance, but a dead link only two. */
 #define OPEN_TRIES 8
@@ -26,6 +28,11 @@ struct sealed_client {
 	bool link_failed; /* in that try */
 	bool busy; /* a request is under way */
 	struct sealed_histogram latency;
+
+	struct sealed_parcel *hold;
+	bool carries; /* as far as we know */
+	u64 ask_again_us; /* if not */
+	bool carrying; /* a carry has been sent, and its reply not read */
 
 	bool detached;
 	u32 ticket;
@@ -47,7 +54,14 @@ int sealed_client_create(struct sealed_shared *shared, struct sealed_link *link,
 	client->shared = shared;
 	client->link = link;
 	memcpy(client->uuid, uuid, SEALED_UUID_BYTES);
-	error = sealed_hkdf(key, uuid, SEALED_ANCHOR_KEY_INFO, client->key);
+	if (link)
+		client->hold = sealed_alloc_counted(
+			&shared->memory_bytes,
+			SEALED_MAX_PARCELS * sizeof(*client->hold));
+	error = link && !client->hold ?
+			-ENOMEM :
+			sealed_hkdf(key, uuid, SEALED_ANCHOR_KEY_INFO,
+				    client->key);
 	if (error)
 		sealed_client_destroy(client);
 	else
@@ -57,8 +71,10 @@ int sealed_client_create(struct sealed_shared *shared, struct sealed_link *link,
 
 void sealed_client_destroy(struct sealed_client *client)
 {
-	if (client)
-		sealed_wipe(client->key, sizeof(client->key));
+	if (!client)
+		return;
+	sealed_wipe(client->key, sizeof(client->key));
+	sealed_free(client->hold);
 	sealed_free(client);
 }
 
@@ -88,6 +104,53 @@ static bool is_answer(int error)
 	       error == -SEALED_ERR_RETIRED;
 }
 
+/* No lock. After the reply to a fetch. */
+static int receive_cargo(struct sealed_client *client)
+{
+	u32 count = sealed_anchor_parcels_after(&client->reply);
+	int error = 0;
+
+	if (count)
+		error = sealed_link_receive(client->link, client->hold,
+					    count * sizeof(*client->hold));
+	if (!error)
+		error = sealed_cargo_verify(&client->reply.cargo, client->hold,
+					    count);
+	return error ? -SEALED_ERR_UNREACHABLE : 0;
+}
+
+/* Takes the mutex back, after the link has given the reply or @error. */
+static int end_call(struct sealed_client *client, int error,
+		    struct sealed_register *value) __acquires(sealed_mutex)
+{
+	bool fetches = client->request.call == SEALED_ANCHOR_FETCH;
+	enum sealed_anchor_status status = SEALED_ANCHOR_UNAVAILABLE;
+
+	client->link_failed = error;
+	if (!error)
+		status = sealed_anchor_check(&client->request, &client->reply,
+					     client->key, value);
+	error = status_error(status);
+	if (fetches && !error)
+		error = receive_cargo(client);
+	if (fetches && status == SEALED_ANCHOR_UNSUPPORTED)
+		error = -SEALED_ERR_UNSUPPORTED;
+	else if (!is_answer(error) && !client->link_failed)
+		sealed_link_reset(client->link);
+	client->last_try_us = sealed_clock_us();
+
+	sealed_lock(client->shared);
+	if (fetches || !is_answer(error)) {
+		client->carries = fetches && !error && client->reply.will_carry;
+		client->ask_again_us =
+			fetches ? client->last_try_us + ASK_AGAIN_US : 0;
+	}
+	client->busy = false;
+	if (client->detached)
+		sealed_wake(client->shared, &client->shared->progress);
+	return error;
+}
+
 static int round_trip(struct sealed_client *client,
 		      enum sealed_anchor_call call,
 		      const struct sealed_register *own,
@@ -104,21 +167,7 @@ static int round_trip(struct sealed_client *client,
 		error = sealed_link_exchange(client->link, &client->request,
 					     &client->reply,
 					     sizeof(client->reply));
-	client->link_failed = error;
-	if (error) {
-		error = -SEALED_ERR_UNREACHABLE;
-	} else {
-		error = status_error(sealed_anchor_check(
-			&client->request, &client->reply, client->key, value));
-		if (!is_answer(error))
-			sealed_link_reset(client->link);
-	}
-	client->last_try_us = sealed_clock_us();
-	sealed_lock(client->shared);
-	client->busy = false;
-	if (client->detached)
-		sealed_wake(client->shared, &client->shared->progress);
-	return error;
+	return end_call(client, error, value);
 }
 
 static int call(struct sealed_client *client, enum sealed_anchor_call call,
@@ -147,8 +196,9 @@ static void rest(struct sealed_client *client, u32 ms) __drops_mutex
 	sealed_rest(client->shared, ms * 500 + jitter(client, ms * 1000));
 }
 
-int sealed_client_read(struct sealed_client *client,
-		       struct sealed_register *value) __drops_mutex
+/* For open, which does not wait for an anchor that is away. */
+static int ask(struct sealed_client *client, enum sealed_anchor_call question,
+	       struct sealed_register *value) __drops_mutex
 {
 	int verdict = -SEALED_ERR_UNREACHABLE;
 
@@ -158,13 +208,37 @@ int sealed_client_read(struct sealed_client *client,
 
 		if (tries)
 			rest(client, FIRST_RETRY_MS);
-		error = call(client, SEALED_ANCHOR_READ, NULL, NULL, value);
+		error = call(client, question, NULL, NULL, value);
 		if (is_answer(error))
 			return error;
 		if (error != -SEALED_ERR_UNREACHABLE)
 			verdict = error;
 	}
 	return verdict;
+}
+
+int sealed_client_read(struct sealed_client *client,
+		       struct sealed_register *value) __drops_mutex
+{
+	return ask(client, SEALED_ANCHOR_READ, value);
+}
+
+int sealed_client_fetch(struct sealed_client *client,
+			const struct sealed_register *id) __drops_mutex
+{
+	struct sealed_register value;
+	int error = ask(client, SEALED_ANCHOR_FETCH, &value);
+
+	/* If a later commit has been made, that one's writer had flushed @id. */
+	if (error ||
+	    !sealed_equal(value.digest, id->digest, sizeof(id->digest)))
+		return error;
+	return client->reply.cargo.count;
+}
+
+struct sealed_parcel *sealed_client_hold(const struct sealed_client *client)
+{
+	return client->hold;
 }
 
 int sealed_client_acquire(struct sealed_client *client,
@@ -193,6 +267,12 @@ static int fence(struct sealed_client *client, int error,
 			   -SEALED_ERR_FENCED, reason);
 }
 
+static void show_outcome(struct sealed_client *client, int error)
+{
+	sealed_set_waiting(client->shared,
+			   client->detached ? -SEALED_ERR_DETACHED : error);
+}
+
 bool sealed_client_is_detached(const struct sealed_client *client)
 {
 	return client->detached;
@@ -209,13 +289,16 @@ int sealed_client_detach(struct sealed_client *client,
 		client->detached = true;
 		if (shared->stop_error)
 			return shared->stop_error;
+		show_outcome(client, 0);
 		/* Its answer may yet move our register, or fence us (R40). */
 		if (!client->busy)
 			break;
+		/* A carry also waits for the disk. */
+		if (sealed_wait_error(shared))
+			return sealed_wait_error(shared);
 		sealed_wait(shared, &shared->progress);
 	}
 	*ticket = client->ticket;
-	sealed_set_waiting(shared, -SEALED_ERR_DETACHED);
 	return 0;
 }
 
@@ -270,7 +353,9 @@ void sealed_client_attach(struct sealed_client *client,
 		if (can_account_for(client, own, next, &value)) {
 			own->epoch = value.epoch;
 			client->detached = false;
-			sealed_set_waiting(shared, 0);
+			client->carries = false;
+			client->ask_again_us = 0;
+			show_outcome(client, 0);
 		} else {
 			error = -SEALED_ERR_FENCED;
 		}
@@ -284,6 +369,67 @@ void sealed_client_attach(struct sealed_client *client,
 	client->attach_error = error;
 	client->attaches_tried = turn;
 	sealed_wake(shared, &shared->progress);
+}
+
+void sealed_client_ask_if_it_carries(struct sealed_client *client) __drops_mutex
+{
+	struct sealed_register value;
+
+	if (client->link && !client->carries && !client->shared->stop_error &&
+	    sealed_clock_us() >= client->ask_again_us)
+		call(client, SEALED_ANCHOR_FETCH, NULL, NULL, &value);
+}
+
+bool sealed_client_carries(const struct sealed_client *client)
+{
+	return client->carries && !client->detached;
+}
+
+void sealed_client_send_carry(struct sealed_client *client,
+			      const struct sealed_register *own,
+			      const struct sealed_register *next,
+			      u32 count) __drops_mutex
+{
+	struct sealed_register unused;
+	int error;
+
+	if (client->detached || client->shared->stop_error)
+		return;
+	client->busy = true;
+	sealed_unlock(client->shared);
+	error = sealed_anchor_build_carry(&client->request, client->key,
+					  client->uuid, own, next, client->hold,
+					  count);
+	if (!error)
+		error = sealed_link_send(client->link, client->hold,
+					 count * sizeof(*client->hold));
+	if (!error)
+		error = sealed_link_send(client->link, &client->request,
+					 sizeof(client->request));
+	if (error)
+		end_call(client, error, &unused);
+	else
+		sealed_lock(client->shared);
+	client->carrying = !error;
+}
+
+/* A repeat needs no cargo, since the disk has it by then. */
+static int try_advance(struct sealed_client *client,
+		       const struct sealed_register *own,
+		       const struct sealed_register *next,
+		       struct sealed_register *value) __drops_mutex
+{
+	int error;
+
+	if (!client->carrying)
+		return call(client, SEALED_ANCHOR_ADVANCE, own, next, value);
+	client->carrying = false;
+	sealed_unlock(client->shared);
+	error = sealed_link_receive(client->link, &client->reply,
+				    sizeof(client->reply));
+	error = end_call(client, error, value);
+	sealed_count(client->shared, SEALED_COUNT_CARRIED_COMMITS, !error);
+	return error;
 }
 
 static bool timed_out(const struct sealed_client *client, u64 start_us)
@@ -308,12 +454,12 @@ int sealed_client_advance(struct sealed_client *client,
 	if (!client->link)
 		return shared->stop_error;
 	for (;;) {
-		if (sealed_client_attach_is_due(client))
+		if (!client->carrying && sealed_client_attach_is_due(client))
 			sealed_client_attach(client, own, next);
 		if (shared->stop_error)
 			return shared->stop_error;
 		next->epoch = own->epoch;
-		error = call(client, SEALED_ANCHOR_ADVANCE, own, next, &value);
+		error = try_advance(client, own, next, &value);
 		if (error != -SEALED_ERR_DETACHED) {
 			sealed_count(shared, SEALED_COUNT_ANCHOR_ADVANCES, 1);
 			sealed_trace(SEALED_TRACE_ANCHOR, shared->name,
@@ -337,7 +483,7 @@ int sealed_client_advance(struct sealed_client *client,
 		/* The first retry is at once: the anchor may just have hung up. */
 		sealed_count(shared, SEALED_COUNT_ANCHOR_RETRIES, 1);
 		if (delay_ms)
-			sealed_set_waiting(shared, error);
+			show_outcome(client, error);
 		rest(client, delay_ms);
 		delay_ms = clamp_t(u32, delay_ms * 2, FIRST_RETRY_MS,
 				   LAST_RETRY_MS);
@@ -346,7 +492,7 @@ int sealed_client_advance(struct sealed_client *client,
 	if (error)
 		return fence(client, error, own, &value);
 
-	sealed_set_waiting(shared, 0);
+	show_outcome(client, 0);
 	sealed_histogram_add(&client->latency, client->last_try_us - start_us);
 	return 0;
 }
@@ -373,11 +519,11 @@ static void ask_if_ours(struct sealed_client *client,
 	if (!is_answer(error))
 		error = call(client, SEALED_ANCHOR_READ, NULL, NULL, &value);
 	if (!is_answer(error))
-		sealed_set_waiting(client->shared, error);
+		show_outcome(client, error);
 	else if (error || !is_still_ours(client, own, &value))
 		fence(client, error, own, &value);
 	else
-		sealed_set_waiting(client->shared, 0);
+		show_outcome(client, 0);
 }
 
 /* Never longer than the option, which bounds how late a fence is noticed. */

@@ -23,6 +23,14 @@ void sealed_client_destroy(struct sealed_client *client);
 
 int sealed_client_read(struct sealed_client *client,
 		       struct sealed_register *value) __drops_mutex;
+/*
+ * Gets the cargo of @id into the hold. Returns how many parcels it has, or an error:
+ * SEALED_ERR_UNSUPPORTED if the anchor claims, with no proof, to know of none.
+ */
+int sealed_client_fetch(struct sealed_client *client,
+			const struct sealed_register *id) __drops_mutex;
+/* Room for SEALED_MAX_PARCELS. */
+struct sealed_parcel *sealed_client_hold(const struct sealed_client *client);
 /* One try, which sets our epoch. SEALED_ERR_FENCED if the register changed. */
 int sealed_client_acquire(struct sealed_client *client,
 			  struct sealed_register *own) __drops_mutex;
@@ -30,6 +38,18 @@ int sealed_client_acquire(struct sealed_client *client,
 int sealed_client_advance(struct sealed_client *client,
 			  struct sealed_register *own,
 			  struct sealed_register *next) __drops_mutex;
+/* Between commits, and only if that is in doubt. */
+void sealed_client_ask_if_it_carries(struct sealed_client *client)
+	__drops_mutex;
+bool sealed_client_carries(const struct sealed_client *client);
+/*
+ * Begins an advance that leaves @count parcels of the hold at the anchor. Once the
+ * disk has them too, sealed_client_advance() ends it.
+ */
+void sealed_client_send_carry(struct sealed_client *client,
+			      const struct sealed_register *own,
+			      const struct sealed_register *next,
+			      u32 count) __drops_mutex;
 /* Polls, if it is time. Returns how long until the next time, or 0 for never. */
 u32 sealed_client_heartbeat(struct sealed_client *client,
 			    const struct sealed_register *own) __drops_mutex;

@@ -229,6 +229,7 @@ void sealed_commits_cut(struct sealed_commits *commits,
 	commits->open = (struct transaction){};
 
 	*label = commits->anchored;
+	label->carried = 0;
 	info->id.sequence = mark->sequence;
 	info->shape = commits->shape;
 	info->sizing = commits->sizing;

@@ -238,6 +238,26 @@ void sealed_journal_get_digest(const struct sealed_journal *journal,
 	       SEALED_DIGEST_BYTES);
 }
 
+int sealed_journal_seal_label(struct sealed_journal *journal,
+			      struct sealed_label *label,
+			      void *copy) __drops_mutex
+{
+	struct sealed_shared *shared = journal->shared;
+	int error;
+
+	if (!sealed_invariant(shared, !journal->issued))
+		return -EIO;
+	journal->issued = true;
+	sealed_unlock(shared);
+	error = sealed_journal_seal(journal, sealed_label_end(label));
+	memcpy(copy, buffer_at(journal, label->info.id.position),
+	       SEALED_BLOCK_BYTES);
+	sealed_lock(shared);
+	sealed_journal_get_digest(journal, label);
+	journal->issued = false;
+	return error;
+}
+
 u64 sealed_journal_detach(struct sealed_journal *journal)
 {
 	struct sealed_shared *shared = journal->shared;

@@ -56,6 +56,10 @@ bool sealed_journal_can_add_label(const struct sealed_journal *journal);
 /* Sets the label's position and key usage. */
 int sealed_journal_add_label(struct sealed_journal *journal,
 			     struct sealed_label *label);
+/* Encrypts that label's block ahead of writeback, and sets @copy and the digest. */
+int sealed_journal_seal_label(struct sealed_journal *journal,
+			      struct sealed_label *label,
+			      void *copy) __drops_mutex;
 /* Sets its digest, once it has been written. */
 void sealed_journal_get_digest(const struct sealed_journal *journal,
 			       struct sealed_label *label);

@@ -52,6 +52,13 @@ void sealed_journal_reader_close(struct sealed_journal_reader *reader)
 	sealed_free(reader);
 }
 
+void sealed_journal_reader_overlay(struct sealed_journal_reader *reader,
+				   const struct sealed_overlay *overlay)
+{
+	sealed_transfer_set_overlay(reader->transfer, overlay);
+	reader->findings = (struct sealed_walk_report){};
+}
+
 const struct sealed_walk_report *
 sealed_journal_reader_findings(const struct sealed_journal_reader *reader)
 {

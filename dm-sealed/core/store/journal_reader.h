@@ -9,6 +9,7 @@
 #include "dm-sealed/core/format/label.h"
 
 struct sealed_journal_reader;
+struct sealed_overlay;
 
 /* SEALED_ERR_SHORT_DISK if the disk ends inside the ring. */
 int sealed_journal_reader_open(struct sealed_disk *disk,
@@ -17,6 +18,10 @@ int sealed_journal_reader_open(struct sealed_disk *disk,
 			       struct sealed_journal_reader **reader);
 /* Accepts NULL. */
 void sealed_journal_reader_close(struct sealed_journal_reader *reader);
+
+/* From now on it reads through @overlay, if that is not NULL, and finds afresh. */
+void sealed_journal_reader_overlay(struct sealed_journal_reader *reader,
+				   const struct sealed_overlay *overlay);
 
 /* Since it was opened: bad blocks whose twins have stood in for them. */
 const struct sealed_walk_report *

@@ -5,6 +5,7 @@
 
 struct sealed_transfer {
 	struct sealed_io *io;
+	const struct sealed_overlay *overlay;
 	/* The request being built. */
 	bool writing;
 	u64 address;
@@ -72,9 +73,23 @@ static void add(struct sealed_transfer *transfer, bool writing, u64 address,
 		sealed_transfer_submit(transfer);
 }
 
+void sealed_transfer_set_overlay(struct sealed_transfer *transfer,
+				 const struct sealed_overlay *overlay)
+{
+	transfer->overlay = overlay;
+}
+
 void sealed_transfer_read(struct sealed_transfer *transfer, u64 address,
 			  void *block)
 {
+	const struct sealed_overlay *overlay = transfer->overlay;
+
+	for (u32 i = 0; overlay && i < overlay->count; i++) {
+		if (overlay->addresses[i] == address) {
+			memcpy(block, overlay->blocks[i], SEALED_BLOCK_BYTES);
+			return;
+		}
+	}
 	add(transfer, false, address, block);
 }
 

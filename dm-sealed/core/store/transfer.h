@@ -11,12 +11,25 @@
 /* Moving up to so many needless blocks is cheaper than another request. */
 #define SEALED_SHORT_GAP_BLOCKS 8
 
+#define SEALED_OVERLAY_BLOCKS 33
+
 struct sealed_transfer;
+
+/* Blocks that a read takes from memory, in the place of the disk's. */
+struct sealed_overlay {
+	u32 count;
+	u64 addresses[SEALED_OVERLAY_BLOCKS];
+	void **blocks;
+};
 
 /* @account is as for sealed_alloc_counted(). Destroy accepts NULL. */
 struct sealed_transfer *sealed_transfer_create(u64 *account,
 					       struct sealed_disk *disk);
 void sealed_transfer_destroy(struct sealed_transfer *transfer);
+
+/* @overlay may be NULL, and must not change during a read. */
+void sealed_transfer_set_overlay(struct sealed_transfer *transfer,
+				 const struct sealed_overlay *overlay);
 
 void sealed_transfer_read(struct sealed_transfer *transfer, u64 address,
 			  void *block);

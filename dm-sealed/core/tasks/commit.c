@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "commit.h"
 
+#include "carry.h"
 #include "flush.h"
 #include "writeback.h"
 
@@ -118,8 +119,12 @@ static int write_by_journal(struct sealed_commit_task *task) __drops_mutex
 	label->replay_skip = base->mark.skip;
 	label->replay_entries = end->entries - base->mark.entries;
 	label->replay_ranges = end->ranges - base->mark.ranges;
+	if (sealed_carry_is_possible(volume, label))
+		label->carried = end->skip + 1;
 
 	error = sealed_journal_add_label(volume->journal, label);
+	if (!error && label->carried)
+		error = sealed_carry_send(volume, label);
 	if (!error)
 		error = sealed_writeback_drain(volume, task->transfer,
 					       end->staged,
@@ -264,6 +269,9 @@ static void commit_once(struct sealed_commit_task *task) __drops_mutex
 	sealed_wake_tasks(&volume->shared);
 	sealed_flushes_complete(volume->shared.flushes, 0,
 				sealed_anchored_sequence(volume), 0);
+	if (sealed_commits_sizing(volume->commits)->features &
+	    SEALED_FEATURE_CARRY)
+		sealed_client_ask_if_it_carries(volume->client);
 }
 
 static bool is_due(const void *context)

@@ -32,7 +32,7 @@ static int check_detachable(const struct sealed_shared *shared)
 
 int sealed_volume_detach(struct sealed_volume *volume, bool anchor_lost,
 			 u32 patience_ms, struct sealed_register *value,
-			 u32 *ticket)
+			 u32 *ticket, u8 mac[SEALED_DIGEST_BYTES])
 {
 	struct sealed_shared *shared = &volume->shared;
 	int error = sealed_random(ticket, sizeof(*ticket));
@@ -46,7 +46,7 @@ int sealed_volume_detach(struct sealed_volume *volume, bool anchor_lost,
 		error = sealed_client_detach(volume->client, ticket);
 	*value = *shared->anchored;
 	sealed_unlock(shared);
-	return error;
+	return error ?: sealed_client_sign(volume->client, value, mac);
 }
 
 int sealed_volume_attach(struct sealed_volume *volume)

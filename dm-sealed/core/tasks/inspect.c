@@ -302,6 +302,7 @@ static int check_commit(struct sealed_inspection *inspection,
 					   &shared->keys, &reader);
 	if (error)
 		return error;
+	sealed_journal_reader_overlay(reader, &inspection->volume->overlay);
 	*damage = (struct damage){};
 	check_map(inspection, root, label->roots.map, damage);
 

@@ -2,11 +2,12 @@
 /*
  * Open: ask the anchor, verify the disk backwards from the very label that it
  * names, load the records into the queue, and only then fence other writers.
- * Nothing here writes to the disk (R22).
+ * Until then nothing is written to the disk (R22).
  */
 #include "dm-sealed/core/store/journal_reader.h"
 
 #include "apply.h"
+#include "carry.h"
 #include "setup.h"
 
 #define OPEN_ATTEMPTS 8
@@ -21,6 +22,8 @@ struct opening {
 	struct sealed_pointer label_pointer;
 	u32 replayed_ranges;
 	struct sealed_walk_report findings; /* in the journal */
+	struct sealed_cargo_recovery cargo;
+	bool label_is_missing; /* from the disk */
 	/* The anchor may have moved on since it was read. */
 	bool start_again;
 };
@@ -73,8 +76,10 @@ static int explain_missing_label(struct opening *opening, bool looks_damaged)
 	struct sealed_label *newest = &opening->label;
 	const struct sealed_register *found = &newest->info.id;
 	const struct sealed_register *id = &opening->id;
-	int error = sealed_journal_find_label(opening->reader, U64_MAX, newest);
+	int error;
 
+	sealed_journal_reader_overlay(opening->reader, NULL);
+	error = sealed_journal_find_label(opening->reader, U64_MAX, newest);
 	if (error == -ENODATA)
 		return looks_damaged ? -SEALED_ERR_CORRUPT :
 				       -SEALED_ERR_ROLLBACK;
@@ -93,6 +98,36 @@ static int explain_missing_label(struct opening *opening, bool looks_damaged)
 	return -SEALED_ERR_ROLLBACK;
 }
 
+static int read_label(struct opening *opening)
+{
+	return sealed_journal_read_label(opening->reader, &opening->id,
+					 &opening->label,
+					 &opening->label_pointer);
+}
+
+/* From the disk, or from the anchor if that has carried it (R39). */
+static int find_label(struct opening *opening)
+{
+	const struct sealed_walk_report *findings =
+		sealed_journal_reader_findings(opening->reader);
+	struct sealed_volume *volume = opening->volume;
+	int error = read_label(opening), fetch_error;
+
+	opening->label_is_missing = error == -ENODATA || error == -EILSEQ ||
+				    error == -EIO;
+	if (opening->config->expect ||
+	    (error ? !opening->label_is_missing : !opening->label.carried))
+		return error;
+	fetch_error = sealed_carry_fetch(volume, &opening->id, &opening->cargo);
+	if (fetch_error || !opening->cargo.parcels)
+		return fetch_error ?: error;
+
+	opening->cargo.lacking = error || findings->damaged ||
+				 findings->unreadable;
+	sealed_journal_reader_overlay(opening->reader, &volume->overlay);
+	return read_label(opening);
+}
+
 static int load_label(struct opening *opening)
 {
 	struct sealed_volume *volume = opening->volume;
@@ -100,8 +135,7 @@ static int load_label(struct opening *opening)
 	u8 hash[SEALED_DIGEST_BYTES];
 	int error;
 
-	error = sealed_journal_read_label(opening->reader, &opening->id, label,
-					  &opening->label_pointer);
+	error = find_label(opening);
 	if (error == -ENODATA || error == -EILSEQ)
 		return explain_missing_label(opening, error == -EILSEQ);
 	if (!error)
@@ -178,7 +212,29 @@ static int replay_record(void *context,
 				       sealed_get64(record->count));
 	else
 		error = replay_write(opening, block, &record->pointer);
+	if (volume->replayed_records < opening->label.carried)
+		opening->cargo.entries = sealed_queue_length(volume->queue);
 	sealed_unlock(&volume->shared);
+	return error;
+}
+
+static int replay(struct opening *opening)
+{
+	struct sealed_volume *volume = opening->volume;
+	int error = sealed_journal_walk_back(opening->reader, &opening->label,
+					     opening->label_pointer,
+					     replay_record, opening);
+
+	opening->findings = *sealed_journal_reader_findings(opening->reader);
+	/* The anchor had the label, but the disk is further behind than that. */
+	if (error == -SEALED_ERR_CORRUPT && opening->label_is_missing)
+		return explain_missing_label(opening, true);
+	if (error || !opening->label.carried)
+		return error;
+	error = sealed_carry_claim(volume, &opening->label, &opening->cargo);
+	if (opening->cargo.lacking &&
+	    (opening->cargo.parcels || opening->config->expect))
+		volume->recovery = SEALED_RECOVERY_CARRIED_COMMIT;
 	return error;
 }
 
@@ -207,11 +263,7 @@ static int verify_disk(struct opening *opening)
 					      &opening->label,
 					      &opening->label_pointer);
 	if (!error)
-		error = sealed_journal_walk_back(opening->reader,
-						 &opening->label,
-						 opening->label_pointer,
-						 replay_record, opening);
-	opening->findings = *sealed_journal_reader_findings(opening->reader);
+		error = replay(opening);
 	sealed_journal_reader_close(opening->reader);
 	return error;
 }
@@ -254,6 +306,7 @@ static void start(struct opening *opening)
 	struct sealed_shared *shared = &volume->shared;
 	struct sealed_mark mark = {};
 
+	sealed_lock(shared);
 	if (!shared->read_only)
 		mark = sealed_mark_now(volume);
 	sealed_commits_start(volume->commits, opening->label.info.id.epoch,
@@ -264,25 +317,24 @@ static void start(struct opening *opening)
 	mend_journal(opening);
 	sealed_connect_callbacks(shared, opening->config);
 	sealed_scheduler_start(shared->scheduler);
+	sealed_unlock(shared);
 }
 
 static int take_over(struct opening *opening)
 {
 	struct sealed_volume *volume = opening->volume;
-	int error = 0;
+	int error;
 
-	sealed_lock(&volume->shared);
 	/* The new epoch fences every other writer (G6). */
-	if (!opening->config->read_only && !opening->config->ephemeral)
-		error = sealed_client_acquire(volume->client,
-					      &opening->label.info.id);
-	if (!error)
-		start(opening);
+	sealed_lock(&volume->shared);
+	error = sealed_client_acquire(volume->client, &opening->label.info.id);
 	sealed_unlock(&volume->shared);
 
 	/* It may have lost a race, or have succeeded unbeknown to us (R22). */
 	opening->start_again = error;
-	return error == -SEALED_ERR_FENCED ? -EBUSY : error;
+	if (error)
+		return error == -SEALED_ERR_FENCED ? -EBUSY : error;
+	return sealed_carry_unload(volume);
 }
 
 static int try_open(struct opening *opening)
@@ -292,6 +344,7 @@ static int try_open(struct opening *opening)
 
 	opening->start_again = false;
 	opening->replayed_ranges = 0;
+	opening->cargo = (struct sealed_cargo_recovery){};
 	error = sealed_setup_create(config, opening->header, &opening->volume);
 	if (error)
 		return error;
@@ -304,10 +357,12 @@ static int try_open(struct opening *opening)
 		error = verify_disk(opening);
 		opening->start_again = anchor_has_moved(opening, error);
 	}
-	if (!error)
+	if (!error && !config->read_only && !config->ephemeral)
 		error = take_over(opening);
 	if (error)
 		sealed_setup_destroy(opening->volume);
+	else
+		start(opening);
 	return error;
 }
 

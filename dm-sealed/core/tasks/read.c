@@ -69,6 +69,7 @@ struct sealed_readers *sealed_readers_create(struct sealed_volume *volume,
 			sealed_transfer_create(account, volume->shared.disk);
 		if (!reader->transfer)
 			goto fail;
+		sealed_transfer_set_overlay(reader->transfer, &volume->overlay);
 		list_add(&reader->link, &readers->idle);
 	}
 	return readers;

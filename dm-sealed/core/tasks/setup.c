@@ -255,6 +255,7 @@ void sealed_setup_destroy(struct sealed_volume *volume)
 	sealed_map_destroy(volume->map);
 	sealed_space_destroy(volume->space);
 
+	sealed_blocks_free(volume->overlay.blocks);
 	sealed_client_destroy(volume->client);
 	sealed_keys_exit(&volume->shared.keys);
 	mutex_destroy(&volume->shared.mutex);

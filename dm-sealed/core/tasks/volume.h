@@ -47,6 +47,8 @@ struct sealed_volume {
 	/* What open found. */
 	enum sealed_recovery recovery;
 	u64 replayed_records;
+	struct sealed_overlay
+		overlay; /* a reader keeps what was carried (R39) */
 	/* Reads, writes and discards so far, which the cleaner makes way for. */
 	u64 requests;
 

@@ -75,23 +75,6 @@ static void anchor_times_out(struct stage *stage)
 	expect_survival(stage);
 }
 
-/* Opens and closes another guest's volume on @disk, which is then destroyed. */
-static int visit(struct stage *stage, struct sealed_disk *disk, bool read_only)
-{
-	struct sim_mount rival;
-	int error;
-
-	stage->host.crash_odds = 0;
-	sim_mount_init(&rival, &stage->host);
-	rival.config.disk = disk;
-	rival.config.read_only = read_only;
-	error = sim_mount_open(&rival);
-	if (!error)
-		sim_close(&rival);
-	sim_disk_destroy(disk);
-	return error;
-}
-
 static struct sealed_disk *snapshot(struct stage *stage)
 {
 	return sim_disk_copy(stage->host.disk, SIM_KEEP_ALL);

@@ -74,9 +74,9 @@ static bool parse_option(int letter)
 int main(int argc, char **argv)
 {
 	static const struct scene *const lists[] = {
-		write_scenes,  journal_scenes, space_scenes,
-		anchor_scenes, open_scenes,    guarantee_scenes,
-		heal_scenes,   outage_scenes,  clean_scenes,
+		write_scenes, journal_scenes,	space_scenes,  anchor_scenes,
+		open_scenes,  guarantee_scenes, heal_scenes,   outage_scenes,
+		clean_scenes, carry_scenes,	detach_scenes,
 	};
 	u32 played = 0, passed = 0;
 	bool valid = true;

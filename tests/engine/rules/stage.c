@@ -40,6 +40,22 @@ void proceed(struct stage *stage)
 	sim_wake(stage);
 }
 
+int visit(struct stage *stage, struct sealed_disk *disk, bool read_only)
+{
+	struct sim_mount rival;
+	int error;
+
+	stage->host.crash_odds = 0;
+	sim_mount_init(&rival, &stage->host);
+	rival.config.disk = disk;
+	rival.config.read_only = read_only;
+	error = sim_mount_open(&rival);
+	if (!error)
+		sim_close(&rival);
+	sim_disk_destroy(disk);
+	return error;
+}
+
 void settle(void)
 {
 	sim_sleep(10 * SIM_SECONDS);

@@ -40,7 +40,7 @@ struct scene {
 /* Each list ends with a NULL name. */
 extern const struct scene write_scenes[], journal_scenes[], space_scenes[],
 	anchor_scenes[], open_scenes[], guarantee_scenes[], heal_scenes[],
-	outage_scenes[], clean_scenes[];
+	outage_scenes[], clean_scenes[], carry_scenes[], detach_scenes[];
 
 #define expect(condition) \
 	sim_check(condition, "%s:%d: %s", __FILE__, __LINE__, #condition)
@@ -64,6 +64,8 @@ void restart(struct stage *stage, enum sim_loss loss);
 void reopen(struct stage *stage);
 /* The host puts this disk in the place of a restarted volume's. */
 void swap_disk(struct stage *stage, struct sealed_disk *disk);
+/* Opens and closes another guest's volume on @disk, which is then destroyed. */
+int visit(struct stage *stage, struct sealed_disk *disk, bool read_only);
 
 /* Lets every task do all that it can. */
 void settle(void);

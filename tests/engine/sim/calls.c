@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "dm-sealed/core/format/geometry.h"
+#include "recovery.h"
 
 #define STABLE_BLOCKS 4
 
@@ -114,6 +115,8 @@ static int end_change(struct sim_mount *mount, struct model_change *change,
 			  host->next_shape.spare_blocks);
 
 	if (error == -ENOSPC) {
+		sim_check(!mount->config.ephemeral || host->dishonest,
+			  "R46: an ephemeral volume is out of space");
 		sim_check(change->version != MODEL_HOLE,
 			  "R14: a discard needs space");
 		sim_check(model_overwritten(&host->model, change->floor) >
@@ -375,6 +378,48 @@ int sim_upgrade(struct sim_mount *mount)
 	}
 	mount->reshaping |= error && error != -EBUSY;
 	return end_command(mount, flush, 0, is_busy(mount), error);
+}
+
+int sim_detach(struct sim_mount *mount, bool anchor_lost, u32 patience_ms)
+{
+	bool commits = !anchor_lost && !sim_status(mount).detached;
+	struct model_flush *flush = NULL;
+	u8 mac[SEALED_DIGEST_BYTES];
+	int error;
+
+	if (commits)
+		flush = begin_command(mount, "detach");
+	error = sealed_volume_detach(mount->volume, anchor_lost, patience_ms,
+				     &mount->departed, &mount->ticket, mac);
+	if (!commits)
+		return judge(mount, "detach", error);
+	sim_check(error || has_faults(mount) ||
+			  sealed_register_equal(
+				  &mount->departed,
+				  &mount->host->anchor.record.value),
+		  "R40: a planned move leaves an advance behind");
+	return end_command(mount, flush, patience_ms, is_busy(mount), error);
+}
+
+void sim_restore_elsewhere(struct sim_mount *mount)
+{
+	struct sealed_register value = mount->departed;
+
+	sim_trace("restore at another anchor");
+	value.epoch += BIT_ULL(32) + mount->ticket;
+	sim_set_anchor(mount->host, &value);
+	mount->opened.id.epoch = value.epoch;
+	if (mount->host->crash_odds)
+		sim_check_crash(mount->host, sim_below(SIM_LOSSES));
+}
+
+int sim_attach(struct sim_mount *mount)
+{
+	int error = sealed_volume_attach(sim_enter(mount));
+
+	return sim_is_network_error(mount, error) ?
+		       error :
+		       judge(mount, "attach", error);
 }
 
 bool sim_defrag(struct sim_mount *mount, u64 patience_us)

@@ -29,6 +29,10 @@ void sim_release(struct sim_mount *mount);
 int sim_resize(struct sim_mount *mount, const struct sealed_sizing *sizing,
 	       u32 patience_ms);
 int sim_upgrade(struct sim_mount *mount);
+/* The three steps of a change of anchor. The second is the operator's. */
+int sim_detach(struct sim_mount *mount, bool anchor_lost, u32 patience_ms);
+void sim_restore_elsewhere(struct sim_mount *mount);
+int sim_attach(struct sim_mount *mount);
 /* Waits for its end, for so long at most. Returns whether it has ended. */
 bool sim_defrag(struct sim_mount *mount, u64 patience_us);
 void sim_stop(struct sim_mount *mount, enum sealed_state state);

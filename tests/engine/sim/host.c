@@ -49,6 +49,7 @@ void sim_set_anchor(struct sim_host *host, const struct sealed_register *value)
 	record->route = SEALED_ROUTE_DIRECT;
 	record->call = SEALED_ANCHOR_ENROLL;
 	record->value = *value;
+	record->cargo = (struct sealed_cargo){};
 	sealed_hkdf(host->key, host->header.uuid, SEALED_ANCHOR_KEY_INFO,
 		    record->key);
 }
@@ -67,7 +68,8 @@ static void see(void *context, enum sim_event event, u64 address, u64 count)
 		sim_check(mount->config.options.allow_discards,
 			  "R16: a discard without allow_discards");
 	if (event == SIM_ANCHOR_ASKED && mount->config.read_only)
-		sim_check(address == SEALED_ANCHOR_READ,
+		sim_check(address == SEALED_ANCHOR_READ ||
+				  address == SEALED_ANCHOR_FETCH,
 			  "R22: a read-only volume changes its anchor");
 	if (event != SIM_READ_STARTS && event != SIM_ANCHOR_ASKED &&
 	    sim_chance(mount->host->crash_odds))
@@ -191,7 +193,10 @@ int sim_mount_open(struct sim_mount *mount)
 	error = sealed_volume_open(&mount->config, &mount->volume);
 	sim_trace("open: %d", error);
 	if (error) {
-		sim_check(changes(mount->config.disk) == before,
+		sim_check(changes(mount->config.disk) == before ||
+				  mount->config.ephemeral ||
+				  (error == -EIO &&
+				   mount->link.calls[SEALED_ANCHOR_ACQUIRE]),
 			  "R22: an open that failed has changed the disk");
 		sim_check(mount->guest.errors_logged,
 			  "open failed with %d and did not log why", error);
@@ -209,6 +214,7 @@ void sim_close(struct sim_mount *mount)
 {
 	sim_trace("close");
 	sealed_volume_close(sim_enter(mount));
+	sim_link_drain(&mount->link);
 	detach(mount);
 }
 

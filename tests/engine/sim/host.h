@@ -50,6 +50,9 @@ struct sim_mount {
 	bool stopped, held, paused, interrupted, timeouts, forcing;
 	bool reshaping; /* a resize or an upgrade has failed, and may yet commit */
 	u32 atomic_edges; /* odd from the call of begin to the return of end */
+	struct sealed_register
+		departed; /* these two are from the last detach */
+	u32 ticket;
 	u64 errors_at_open;
 	u64 corruption_notices, no_space_notices;
 };

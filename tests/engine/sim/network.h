@@ -19,6 +19,7 @@ struct sim_network_faults {
 struct sim_anchor {
 	struct sealed_store store;
 	struct sealed_record record;
+	bool is_old; /* it has not heard of cargo */
 	/* The host keeps these, to deliver them when it likes. */
 	struct sim_recording {
 		struct sealed_anchor_message request, reply;
@@ -35,11 +36,19 @@ struct sealed_link {
 	/* Optional: the host's own answer, given the true one. */
 	void (*forge)(struct sealed_link *link,
 		      struct sealed_anchor_message *reply);
-	u64 calls[SEALED_ANCHOR_RETIRE + 1];
+	u64 calls[SEALED_ANCHOR_LAST_CALL + 1];
 	u64 mishaps;
 	bool busy;
+
+	/* A carry travels in a fibre of its own, while the volume goes on. */
+	struct sealed_anchor_message carry, carry_reply;
+	int carry_error;
+	bool carry_is_unread;
+	struct sealed_cargo fetched; /* what follows the last reply */
 };
 
 void sim_anchor_init(struct sim_anchor *anchor);
+/* Waits for a carry that a closed volume has left under way. */
+void sim_link_drain(struct sealed_link *link);
 
 #endif

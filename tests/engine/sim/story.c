@@ -256,6 +256,28 @@ static void format(struct story *story)
 		  "format fails with %d", error);
 }
 
+/* No crash matters to it, so all there is to check is what its calls give. */
+static void use_ephemeral(struct story *story)
+{
+	struct sim_mount *mount = &story->mount;
+	int error;
+
+	sim_mount_init(mount, &story->host);
+	sim_draw_mount(mount, false);
+	mount->config.header = &story->host.header;
+	mount->config.ephemeral = &story->host.sizing;
+	error = sim_mount_open(mount);
+	if (error) {
+		judge_refusal(mount, error);
+		return;
+	}
+	story->workload = (struct sim_workload){ .mount = mount,
+						 .may_tamper = sim_chance(4) };
+	sim_start_workload(&story->workload);
+	close_volume(story);
+	sim_mark(SIM_MARK_EPHEMERALS);
+}
+
 static void direct(void *argument)
 {
 	struct story *story = argument;
@@ -274,7 +296,13 @@ static void direct(void *argument)
 	sim_trace("blocks: disk %llu, size %llu, spare %llu", plan.disk_blocks,
 		  story->host.shape.size_blocks,
 		  story->host.shape.spare_blocks);
+	if (sim_chance(16)) {
+		use_ephemeral(story);
+		sim_host_destroy(&story->host);
+		return;
+	}
 	story->host.crash_odds = story->crash_odds;
+	story->host.anchor.store.carries = !sim_chance(8);
 	while (!story->host.anchor.record.number)
 		format(story);
 	if (!real && geometry->key_shift > 20 && sim_chance(3))

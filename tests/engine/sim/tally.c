@@ -25,6 +25,8 @@ void sim_tally(struct sim_mount *mount)
 					  SEALED_RECOVERY_DROPPED_WRITES;
 	marks[SIM_MARK_DROPPED_COMMITS] += status.recovery ==
 					   SEALED_RECOVERY_DROPPED_COMMIT;
+	marks[SIM_MARK_CARRIED_COMMITS] += status.recovery ==
+					   SEALED_RECOVERY_CARRIED_COMMIT;
 	marks[SIM_MARK_FAILED_ALLOCATIONS] += mount->guest.allocation_failed;
 	marks[SIM_MARK_FAILED_CIPHERS] += mount->guest.cipher_failed;
 	marks[SIM_MARK_READ_ONLY] += status.state == SEALED_STATE_READ_ONLY;

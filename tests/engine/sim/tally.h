@@ -11,6 +11,10 @@
 	X(REPLAYS, "opens that replayed records")                    \
 	X(DROPPED_WRITES, "opens that dropped uncommitted writes")   \
 	X(DROPPED_COMMITS, "opens that dropped an unanchored label") \
+	X(CARRIED_COMMITS, "opens that took blocks from the anchor") \
+	X(MOVES, "changes of anchor")                                \
+	X(RESCUES, "changes of anchor while an advance waited")      \
+	X(EPHEMERALS, "ephemeral volumes")                           \
 	X(REFUSALS, "refused opens of a dishonest disk")             \
 	X(FAILED_ALLOCATIONS, "failed allocations")                  \
 	X(FAILED_CIPHERS, "failures of the cipher")                  \

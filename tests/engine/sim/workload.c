@@ -5,6 +5,8 @@
 #include "dm-sealed/core/format/geometry.h"
 #include "tally.h"
 
+#define EPHEMERAL_ACTIONS 7
+
 static void rest(void)
 {
 	/* Now and then for long enough that the cleaner finds the volume idle. */
@@ -108,6 +110,40 @@ static void try_defrag(struct sim_mount *mount)
 {
 	if (sim_defrag(mount, sim_below(SIM_SECONDS)))
 		sim_mark(SIM_MARK_DEFRAGS);
+}
+
+static void move_anchor(struct sim_mount *mount, bool anchor_lost)
+{
+	struct sim_anchor *anchor = &mount->host->anchor;
+	struct sealed_status status;
+
+	if (sim_detach(mount, anchor_lost, patience()))
+		return;
+	rest();
+	if (sim_chance(4) && sim_detach(mount, sim_chance(2), 0))
+		return;
+	status = sim_status(mount);
+	/* Once a rival has the old anchor, the two would each have one. */
+	if (sim_chance(4) ||
+	    anchor->record.value.epoch != mount->departed.epoch)
+		return;
+	anchor->is_old = sim_chance(8);
+	anchor->store.carries = !sim_chance(8);
+	sim_restore_elsewhere(mount);
+	sim_mark(status.committed_sequence > mount->departed.sequence ?
+			 SIM_MARK_RESCUES :
+			 SIM_MARK_MOVES);
+	rest();
+}
+
+static void try_move(struct sim_mount *mount)
+{
+	move_anchor(mount, sim_chance(2));
+	while (sim_is_network_error(mount, sim_attach(mount)) &&
+	       sim_status(mount).state == SEALED_STATE_WAITING)
+		rest();
+	if (sim_status(mount).detached)
+		sim_stop(mount, SEALED_STATE_FENCED);
 }
 
 static void try_forbidden(struct sim_mount *mount)
@@ -268,15 +304,27 @@ void sim_rot(struct sim_host *host)
 static void run_operator(void *argument)
 {
 	static void (*const actions[])(struct sim_mount *) = {
-		try_commit,    try_resize, try_atomic,	try_hold,    try_pause,
-		try_interrupt, try_walk,   try_options, try_upgrade, try_defrag,
+		try_commit,
+		try_resize,
+		try_pause,
+		try_interrupt,
+		try_walk,
+		try_options,
+		try_defrag,
+		/* The rest need an anchor. */
+		try_atomic,
+		try_hold,
+		try_upgrade,
+		try_move,
 	};
 	struct sim_workload *workload = argument;
 	struct sim_mount *mount = workload->mount;
 	u64 liked = sim_random();
 
 	for (u32 left = sim_below(12); left && workload->calls_left; left--) {
-		u32 action = sim_below(ARRAY_SIZE(actions));
+		u32 action = sim_below(mount->config.ephemeral ?
+					       EPHEMERAL_ACTIONS :
+					       ARRAY_SIZE(actions));
 
 		rest();
 		if (workload->may_tamper && sim_chance(3))

@@ -26,6 +26,17 @@ int sealed_link_exchange(struct sealed_link *link, const void *request,
 	return 0;
 }
 
+/* Its store carries nothing. */
+int sealed_link_send(struct sealed_link *link, const void *bytes, size_t size)
+{
+	return -ENOTCONN;
+}
+
+int sealed_link_receive(struct sealed_link *link, void *bytes, size_t size)
+{
+	return -ENOTCONN;
+}
+
 void sealed_link_reset(struct sealed_link *link)
 {
 }

@@ -88,8 +88,6 @@ int sealed_shape_plan(const struct sealed_geometry *geometry, u64 disk_blocks,
 
 /* Format has written this header, but may not have enrolled the volume (R24). */
 #define SEALED_HEADER_UNFINISHED 1U
-/* Repeats the label's feature, for a table that is made before the label is read. */
-#define SEALED_HEADER_SECTOR_512 2U
 
 /*
  * The header's only feature, which its hash leaves out: it holds an old volume key.

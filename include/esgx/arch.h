@@ -423,6 +423,7 @@ ESGX_SIZE_IS(esgx_keyrequest, 512);
 #define ESGX_SIGNATURE_BYTES 64 /* ECDSA with SHA-256: r, then s */
 #define ESGX_PLATFORM_REPORT_VERSION 1
 #define ESGX_PLATFORM_DEVELOPMENT 1 /* no hardware vouches for the key */
+#define ESGX_PLATFORM_SNP 2 /* an SEV-SNP report at VMPL0 does */
 
 /* The monitor vouches for its own key and its caller; the broker judges. */
 struct esgx_platform_report {

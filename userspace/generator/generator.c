@@ -15,6 +15,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "userspace/libsealed/key_source.h"
 #include "userspace/libsealed/sealedtab.h"
 
 /* systemd's limit, less the longest that we add around an escaped name. */
@@ -70,6 +71,16 @@ static bool has_control_character(const char *text)
 	return false;
 }
 
+/* What has to be mounted for the key to be there, or NULL. */
+static const char *key_path(const struct sealed_tab_entry *entry)
+{
+	if (!entry->key_file)
+		return NULL;
+	if (sealed_key_credential(entry->key_file))
+		return SEALED_CREDENTIAL_STORE;
+	return sealed_key_socket(entry->key_file) ?: entry->key_file;
+}
+
 /*
  * Returns why the boot cannot use the line, or NULL. A unit has no command line
  * to make up for what the line leaves out, and no working directory.
@@ -87,14 +98,15 @@ static const char *describe(struct volume *volume)
 	     !escape(entry->device + 1, volume->disk)))
 		return "the name or the device is too long for a unit's name";
 	if (*entry->device != '/' ||
-	    (entry->key_file && *entry->key_file != '/'))
+	    (key_path(entry) && *key_path(entry) != '/'))
 		return "at boot, the device and the key file need absolute paths";
 	if (has_control_character(entry->device) ||
 	    has_control_character(entry->key_file) ||
 	    has_control_character(option(volume, "anchor-pubkey")) ||
 	    has_control_character(option(volume, "enroll-token")))
 		return "a path has a control character in it";
-	if (!option(volume, "uuid") || !option(volume, "anchor"))
+	if (!option(volume, "ephemeral") &&
+	    (!option(volume, "uuid") || !option(volume, "anchor")))
 		return "at boot, a volume needs uuid= and anchor=";
 	if (option(volume, "x-mkfs") && !option(volume, "anchor-pubkey"))
 		return "x-mkfs needs anchor-pubkey=";
@@ -162,26 +174,47 @@ static void put_needed_path(FILE *unit, const char *path)
 	fputs("\"\n", unit);
 }
 
+/* The part of the boot that it belongs to. */
+static const char *stage_of(const struct volume *volume)
+{
+	return option(volume, "ephemeral") ? "sysinit.target" :
+					     "remote-fs.target";
+}
+
+/* The filesystem that the service makes, or NULL. */
+static const char *type_of(const struct volume *volume)
+{
+	return option(volume, "x-mkfs") ?: option(volume, "tmp");
+}
+
+static bool is_provisioned(const struct volume *volume)
+{
+	return type_of(volume) || option(volume, "swap");
+}
+
 /* Units stop in reverse order, so the last commit still has its network. */
 static void put_order(FILE *unit, const struct volume *volume)
 {
 	fputs("DefaultDependencies=no\n"
 	      "IgnoreOnIsolate=yes\n"
-	      "Wants=network-online.target blockdev@dev-mapper-%i.target\n"
-	      "After=network.target network-online.target remote-fs-pre.target\n"
-	      "After=sealed-anchord.service sealed-enclaved.service\n"
+	      "Wants=blockdev@dev-mapper-%i.target\n"
 	      "After=systemd-udevd.service systemd-udevd-kernel.socket\n"
 	      "Before=blockdev@dev-mapper-%i.target umount.target\n"
 	      "Conflicts=umount.target\n",
 	      unit);
+	if (!option(volume, "ephemeral"))
+		fputs("Wants=network-online.target\n"
+		      "After=network.target network-online.target remote-fs-pre.target\n"
+		      "After=sealed-anchord.service sealed-enclaved.service\n",
+		      unit);
 	if (!option(volume, "nofail"))
-		fputs("Before=remote-fs.target\n", unit);
+		fprintf(unit, "Before=%s\n", stage_of(volume));
 	if (*volume->disk)
 		fprintf(unit, "BindsTo=%s.device\nAfter=%s.device\n",
 			volume->disk, volume->disk);
 	else
 		put_needed_path(unit, volume->entry->device);
-	put_needed_path(unit, volume->entry->key_file);
+	put_needed_path(unit, key_path(volume->entry));
 	if (option(volume, "x-mkfs")) {
 		put_needed_path(unit, option(volume, "anchor-pubkey"));
 		put_needed_path(unit, option(volume, "enroll-token"));
@@ -191,17 +224,19 @@ static void put_order(FILE *unit, const struct volume *volume)
 /* A valid name has nothing in it that systemd would act on. */
 static void put_commands(FILE *unit, const struct volume *volume)
 {
-	const char *type = option(volume, "x-mkfs");
+	const char *type = type_of(volume);
 	const char *name = volume->entry->name;
 
-	fprintf(unit, "ExecStart=sealedctl %s %s", type ? "provision" : "open",
-		name);
-	if (!volume->entry->key_file)
+	fprintf(unit, "ExecStart=sealedctl %s %s",
+		is_provisioned(volume) ? "provision" : "open", name);
+	if (sealed_tab_asks(volume->entry))
 		fputs(" --ask-password", unit);
-	if (!option(volume, "wait"))
+	if (!option(volume, "wait") && !option(volume, "ephemeral"))
 		fputs(" --wait " WAIT_FOR_ANCHOR, unit);
 	if (type)
 		fprintf(unit, " -- mkfs.%s /dev/mapper/%s", type, name);
+	else if (option(volume, "swap"))
+		fprintf(unit, " -- mkswap /dev/mapper/%s", name);
 	fprintf(unit, "\nExecStop=sealedctl close %s\n", name);
 }
 
@@ -302,11 +337,17 @@ static void generate(const struct volume *volume)
 	if (disk_timeout && *volume->disk)
 		wait_for_device(name_of("%s.device", volume->disk),
 				disk_timeout);
-	if (option(volume, "x-mkfs"))
+	if (is_provisioned(volume))
 		hold_back_users(volume);
+	/* As with crypttab, a scratch disk that fails stops only what uses it. */
 	if (!option(volume, "noauto"))
-		pull_in(volume, "remote-fs.target",
-			option(volume, "nofail") ? "wants" : "requires");
+		pull_in(volume, stage_of(volume),
+			option(volume, "nofail") ||
+					option(volume, "ephemeral") ?
+				"wants" :
+				"requires");
+	if (option(volume, "ephemeral"))
+		return;
 	allow_logins_meanwhile();
 	check_fstab(volume->entry->name);
 }

@@ -9,9 +9,10 @@
 static int run_open(struct sealed_handle *handle)
 {
 	bool read_only = given(handle, O(READONLY));
-	struct sealed_mapping mapping;
 	int error;
 
+	if (given(handle, O(EPHEMERAL)))
+		return mapping_open_ephemeral(handle);
 	if (given(handle, O(EXPECT)) && !read_only)
 		return fail(
 			handle, -EINVAL,
@@ -20,14 +21,8 @@ static int run_open(struct sealed_handle *handle)
 	/* The disk comes first, so that its faults are told without root too. */
 	error = device_open(handle, read_only ? ACCESS_READ : ACCESS_WRITE);
 	if (!error)
-		error = mapping_claim(handle, &mapping);
-	if (error)
-		return error;
-	if (mapping.is_open)
-		return fail(handle, -EBUSY,
-			    "%s already exists; choose another name",
-			    handle->name);
-	return mapping_create(handle);
+		error = mapping_claim_new(handle);
+	return error ?: mapping_create(handle);
 }
 
 int sealed_open(struct sealed_handle *handle, const char *device,
@@ -41,7 +36,7 @@ int sealed_open(struct sealed_handle *handle, const char *device,
 int sealed_make_table(struct sealed_handle *handle, const char *device,
 		      struct sealed_table *table)
 {
-	int error = handle_begin(handle, "table", TAKES_OPEN, device, NULL);
+	int error = handle_begin(handle, "table", TAKES_TABLE, device, NULL);
 
 	if (!error)
 		error = device_open(handle, ACCESS_PEEK);
@@ -112,7 +107,7 @@ static int run_close(struct sealed_handle *handle)
 	if (error)
 		return fail_mapping(handle, error);
 	if (mapping.is_open)
-		failure = mapping_find(handle, &mapping);
+		failure = mapping_find_any(handle, &mapping);
 	if (mapping.is_open && !failure)
 		failure = given(handle, O(ABANDON)) ?
 				  abandon(handle) :
@@ -145,19 +140,12 @@ static void describe_resize(const struct sealed_handle *handle, char *text,
 			    size_t size)
 {
 	const struct sealed_sizing *sizing = &handle->options.sizing;
-	char spare[48] = "";
+	char spare[SPARE_TEXT_BYTES];
 
-	if (sizing->spare_rule == SEALED_SPARE_BLOCKS)
-		snprintf(spare, sizeof(spare), " " SEALED_ARG_SPARE ":%llu",
-			 min_t(u64, sizing->spare_value,
-			       SEALED_MAX_DISK_BLOCKS) *
-				 SEALED_BLOCK_BYTES);
-	else if (sizing->spare_rule == SEALED_SPARE_PERCENT)
-		snprintf(spare, sizeof(spare), " " SEALED_ARG_SPARE ":%llu%%",
-			 sizing->spare_value);
-	else if (given(handle, O(SPARE)))
-		snprintf(spare, sizeof(spare), " " SEALED_ARG_SPARE ":default");
-	snprintf(text, size, SEALED_MSG_RESIZE "%s%s%s", spare,
+	snprintf(text, size, SEALED_MSG_RESIZE "%s%s%s%s",
+		 given(handle, O(SPARE)) ? " " SEALED_ARG_SPARE ":" : "",
+		 given(handle, O(SPARE)) ? mapping_spare_text(sizing, spare) :
+					   "",
 		 given(handle, O(ON_SPARE_FULL)) ? " " SEALED_ARG_POLICY ":" :
 						   "",
 		 given(handle, O(ON_SPARE_FULL)) ?
@@ -170,7 +158,7 @@ static int run_resize(struct sealed_handle *handle)
 {
 	char message[128], reply[SEALED_MAPPER_TEXT_BYTES];
 	struct sealed_mapping mapping;
-	int disk, error, failure = mapping_find(handle, &mapping);
+	int disk, error, failure = mapping_find_any(handle, &mapping);
 	u64 sectors;
 
 	if (failure)
@@ -217,7 +205,7 @@ int sealed_query(struct sealed_handle *handle, const char *name,
 	struct sealed_mapping mapping;
 	char *rest = mapping.status;
 	int error = handle_begin(handle, "status", 0, NULL, name) ?:
-			    mapping_find(handle, &mapping);
+			    mapping_find_any(handle, &mapping);
 
 	if (error)
 		return handle_end(handle, error);

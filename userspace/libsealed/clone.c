@@ -83,6 +83,10 @@ static int describe_copy(struct sealed_handle *handle,
 	uuid_copy(creation->admin.uuid, handle->options.new_uuid);
 	creation->sizing = handle->device.status.anchored.sizing;
 	creation->sizing.features = handle->options.sizing.features;
+	if (!given(handle, O(SECTOR_SIZE)))
+		creation->sizing.features |= volume_features(&handle->device) &
+					     SEALED_FEATURE_SECTOR_512;
+	creation->label = source->name;
 	if (given(handle, O(SPARE))) {
 		creation->sizing.spare_rule = handle->options.sizing.spare_rule;
 		creation->sizing.spare_value =

@@ -1,8 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-#include <openssl/crypto.h>
 #include <unistd.h>
 
-#include "file.h"
 #include "handle.h"
 #include "mapping.h"
 #include "stack.h"
@@ -21,17 +19,15 @@ static void sync_above(const struct sealed_handle *handle)
 		sealed_sync_stack(mapping.device);
 }
 
-/* A sync waits for an absent anchor without end, so a commit goes first. */
-static int sync_and_send(const struct sealed_handle *handle,
-			 const char *message, char *reply)
+int mapping_commit_and_sync(const struct sealed_handle *handle)
 {
+	/* A sync waits for an absent anchor without end, so a commit goes first. */
 	int error = mapping_commit(handle, SEALED_MSG_COMMIT, NULL);
 
-	if (!error) {
-		sync_above(handle);
-		error = mapping_commit(handle, message, reply);
-	}
-	return error ? fail_mapping(handle, error) : 0;
+	if (error)
+		return fail_mapping(handle, error);
+	sync_above(handle);
+	return 0;
 }
 
 int sealed_commit(struct sealed_handle *handle, const char *name)
@@ -39,7 +35,7 @@ int sealed_commit(struct sealed_handle *handle, const char *name)
 	struct sealed_mapping mapping;
 	int failure =
 		handle_begin(handle, "commit", TAKES_COMMIT, NULL, name) ?:
-			mapping_find(handle, &mapping);
+			mapping_find_any(handle, &mapping);
 	int error = failure ? 0 :
 			      mapping_commit(handle, SEALED_MSG_COMMIT, NULL);
 
@@ -72,11 +68,13 @@ static int fail_to_end(const struct sealed_handle *handle,
 int mapping_run_atomically(const struct sealed_handle *handle,
 			   struct sealed_work *work, const char *cure)
 {
-	int error,
-		failure = sync_and_send(handle, SEALED_MSG_ATOMIC_BEGIN, NULL);
+	int error, failure = mapping_commit_and_sync(handle);
 
 	if (failure)
 		return failure;
+	error = mapping_commit(handle, SEALED_MSG_ATOMIC_BEGIN, NULL);
+	if (error)
+		return fail_mapping(handle, error);
 	failure = work->run(work) ? 0 : -ECHILD;
 	/* R12. Should the message fail, our exit aborts all the same. */
 	if (failure && !work->never_began) {
@@ -103,72 +101,4 @@ int sealed_atomic(struct sealed_handle *handle, const char *name,
 		error = mapping_run_atomically(
 			handle, work, "; unmount, close and reopen the volume");
 	return handle_end(handle, error);
-}
-
-static bool take_hex(const char *reply, const char *key, u8 *bytes, size_t size)
-{
-	char text[2 * SEALED_REGISTER_BYTES + 1];
-	size_t got;
-
-	snprintf(text, 2 * size + 1, "%s", sealed_field(reply, key));
-	return OPENSSL_hexstr2buf_ex(bytes, size, &got, text, '\0') &&
-	       got == size;
-}
-
-static int hold(const struct sealed_handle *handle,
-		struct sealed_evidence *evidence)
-{
-	char reply[SEALED_MAPPER_TEXT_BYTES];
-	u8 value[SEALED_REGISTER_BYTES];
-	struct sealed_mapping mapping;
-	int disk, error = mapping_find(handle, &mapping);
-
-	if (!error)
-		error = sync_and_send(handle, SEALED_MSG_HOLD, reply);
-	if (error)
-		return error;
-	if (!take_hex(reply, "register", value, sizeof(value)) ||
-	    !take_hex(reply, "mac", evidence->mac, sizeof(evidence->mac)))
-		return fail(handle, -SEALED_ERR_UNSUPPORTED,
-			    "the target's answer makes no sense: %s", reply);
-	uuid_copy(evidence->uuid, mapping.uuid);
-	sealed_register_decode(value, &evidence->value);
-	/* Or a second `cp DISK` would get the pages that the first one read. */
-	disk = mapping_open_disk(&mapping);
-	if (disk >= 0) {
-		sealed_forget_cached(disk);
-		close(disk);
-	}
-	return 0;
-}
-
-static int run_backup(struct sealed_handle *handle, struct sealed_work *work,
-		      char *text)
-{
-	struct sealed_evidence evidence;
-	int error, failure = hold(handle, &evidence);
-
-	if (failure)
-		return failure;
-	failure = work->run(work) ? 0 : -ECHILD;
-	error = sealed_mapping_message(handle->name, SEALED_MSG_RELEASE, NULL);
-	if (failure)
-		return failure;
-	/* R26: evidence is only for an image that was held to the end. */
-	if (error)
-		return fail(
-			handle, -EBUSY,
-			"%s was not held to the end, so do not keep that snapshot: %s",
-			handle->name, cause_of(error));
-	sealed_evidence_format(&evidence, text);
-	return 0;
-}
-
-int sealed_backup(struct sealed_handle *handle, const char *name,
-		  struct sealed_work *work,
-		  char evidence[SEALED_EVIDENCE_TEXT_BYTES])
-{
-	int error = handle_begin(handle, "backup", TAKES_COMMIT, NULL, name);
-
-	return handle_end(handle, error ?: run_backup(handle, work, evidence));
 }

@@ -13,6 +13,12 @@ int create_plan(struct creation *creation)
 	char size[SEALED_SIZE_TEXT_BYTES];
 	int error;
 
+	if (given(creation->handle, O(COMPAT)) &&
+	    (creation->sizing.features & SEALED_FEATURE_SECTOR_512))
+		return fail(
+			creation->handle, -EINVAL,
+			"release %s has no 512-byte sectors; leave out --compat, or give --sector-size 4096",
+			creation->handle->options.text[OPTION_COMPAT]);
 	sealed_geometry_default(blocks, &creation->geometry);
 	if (creation->max_ring_shift)
 		creation->geometry.ring_shift =
@@ -157,7 +163,9 @@ static int draw_header(const struct creation *creation)
 	memcpy(header->anchor_key, creation->admin.public_key,
 	       sizeof(header->anchor_key));
 	snprintf(header->name, sizeof(header->name), "%s",
-		 handle->options.text[OPTION_LABEL] ?: "");
+		 handle->options.text[OPTION_LABEL] ?:
+			 creation->label	    ?:
+						      "");
 	choose_kdf(handle, creation->secret, creation->source_kdf, &kdf);
 	error = sealed_random(unlocked->key, sizeof(unlocked->key));
 	if (!error)

@@ -18,6 +18,7 @@ struct creation {
 	const struct secret *secret;
 	struct sealed_admin admin; /* has the new id */
 	struct sealed_sizing sizing;
+	const char *label; /* unless --label is given; or NULL */
 	u8 max_ring_shift; /* or 0 */
 	const struct sealed_kdf
 		*source_kdf; /* of a clone with its source's key */

@@ -85,7 +85,7 @@ static int run_defrag(struct sealed_handle *handle,
 		      struct sealed_tidying *tidying)
 {
 	struct sealed_mapping mapping;
-	int error, failure = mapping_find(handle, &mapping);
+	int error, failure = mapping_find_any(handle, &mapping);
 	u64 moved_before;
 
 	if (failure)

@@ -159,6 +159,15 @@ static int take_over(const struct sealed_handle *handle, bool *is_ready)
 	return error ? fail_mapping(handle, error) : 0;
 }
 
+static int undo_open(const struct sealed_handle *handle, int error)
+{
+	if (sealed_mapping_remove(handle->name))
+		note(handle,
+		     "%s is still in use; close it before you try again",
+		     handle->name);
+	return error;
+}
+
 static int provision(struct sealed_handle *handle, struct sealed_work *work)
 {
 	struct sealed_mapping mapping;
@@ -178,11 +187,19 @@ static int provision(struct sealed_handle *handle, struct sealed_work *work)
 	if (error || sealed_field_number(mapping.status, "written"))
 		return error;
 	error = mapping_run_atomically(handle, work, "");
-	if (error && sealed_mapping_remove(handle->name))
-		note(handle,
-		     "%s is still in use; close it before you try again",
-		     handle->name);
-	return error;
+	return error ? undo_open(handle, error) : 0;
+}
+
+static int provision_ephemeral(struct sealed_handle *handle,
+			       struct sealed_work *work)
+{
+	int error = mapping_open_ephemeral(handle);
+
+	if (error || work->run(work))
+		return error;
+	return undo_open(handle, fail(handle, -ECHILD,
+				      "%s failed, so %s is closed again",
+				      work->title, handle->name));
 }
 
 /* A second run would take the first one's work for that of a killed run. */
@@ -203,9 +220,12 @@ static int provision_in_turn(struct sealed_handle *handle,
 int sealed_provision(struct sealed_handle *handle, const char *device,
 		     const char *name, struct sealed_work *work)
 {
-	int error =
-		handle_begin(handle, "provision", TAKES_PROVISION, device, name) ?:
-			require(handle, O(UUID) | O(ANCHOR) | O(ANCHOR_PUBKEY));
+	int error = handle_begin(handle, "provision", TAKES_PROVISION, device,
+				 name);
 
+	if (!error && given(handle, O(EPHEMERAL)))
+		return handle_end(handle, provision_ephemeral(handle, work));
+	if (!error)
+		error = require(handle, O(UUID) | O(ANCHOR) | O(ANCHOR_PUBKEY));
 	return handle_end(handle, error ?: provision_in_turn(handle, work));
 }

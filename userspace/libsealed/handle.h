@@ -76,6 +76,11 @@ static inline u64 volume_bytes(const struct device *device)
 	return device->status.anchored.shape.size_blocks * SEALED_BLOCK_BYTES;
 }
 
+static inline u64 volume_features(const struct device *device)
+{
+	return device->status.anchored.sizing.features;
+}
+
 /* handle.c. Each call of the library begins, and ends even if that failed. */
 int handle_begin(struct sealed_handle *handle, const char *call, u64 takes,
 		 const char *device, const char *name);
@@ -123,6 +128,7 @@ static inline int unsigned_answer(int error)
 /* options.c */
 int options_load(struct sealed_handle *handle, u64 taken);
 int require(const struct sealed_handle *handle, u64 options);
+int forbid(const struct sealed_handle *handle, u64 options, const char *reason);
 
 /* secret.c */
 /* Can it be had without asking? */

@@ -152,6 +152,34 @@ static const char *find_container(int fd)
 	return NULL;
 }
 
+/* Has it, or is it about to get them? */
+static bool has_small_sectors(const struct sealed_handle *handle)
+{
+	return (volume_features(&handle->device) |
+		handle->options.sizing.features) &
+	       SEALED_FEATURE_SECTOR_512;
+}
+
+static int check_sectors(const struct sealed_handle *handle,
+			 const struct input *input,
+			 const struct sealed_signature *found)
+{
+	if (has_small_sectors(handle))
+		return 0;
+	if (found->is_partition_table)
+		return fail(
+			handle, -EINVAL,
+			"%s has a %s partition table, which counts 512-byte sectors, and this volume's are 4096 bytes; give --sector-size 512, or import one partition",
+			input->name, found->type);
+	if (found->is_filesystem && found->sector_bytes &&
+	    found->sector_bytes < SEALED_BLOCK_BYTES)
+		return fail(
+			handle, -EINVAL,
+			"%s holds %s made for %u-byte sectors, which cannot mount on this volume's 4096-byte sectors; give --sector-size 512",
+			input->name, found->type, found->sector_bytes);
+	return 0;
+}
+
 static int check_contents(const struct sealed_handle *handle,
 			  struct input *input)
 {
@@ -187,18 +215,7 @@ static int check_contents(const struct sealed_handle *handle,
 			handle, -EINVAL,
 			"%s is a LUKS container; open it with cryptsetup and import /dev/mapper/NAME, or use --force to import its ciphertext",
 			input->name);
-	if (found.is_partition_table)
-		return fail(
-			handle, -EINVAL,
-			"%s has a %s partition table, which counts 512-byte sectors, and a volume's are 4096 bytes; import one partition, or use --force",
-			input->name, found.type);
-	if (found.is_filesystem && found.sector_bytes &&
-	    found.sector_bytes < SEALED_BLOCK_BYTES)
-		return fail(
-			handle, -EINVAL,
-			"%s holds %s made for %u-byte sectors, which cannot mount on a volume's 4096-byte sectors; run mkfs on the volume and copy the files, or use --force",
-			input->name, found.type, found.sector_bytes);
-	return 0;
+	return check_sectors(handle, input, &found);
 }
 
 static int check_unwritten(const struct device *device)
@@ -222,8 +239,13 @@ static int copy_and_commit(struct sealed_handle *handle, struct input *input)
 	if (failure)
 		return failure;
 	input->limit = volume_bytes(device);
-	error = handle_progress(handle, 0, input->size, 0) ?:
-			sealed_copy_in(device->volume, &input->source);
+	if (has_small_sectors(handle) &&
+	    !(volume_features(device) & SEALED_FEATURE_SECTOR_512))
+		error = sealed_volume_upgrade(device->volume,
+					      SEALED_FEATURE_SECTOR_512, 0);
+	if (!error)
+		error = handle_progress(handle, 0, input->size, 0) ?:
+				sealed_copy_in(device->volume, &input->source);
 	if (input->error == -EFBIG)
 		return fail_too_large(handle);
 	if (input->error)
@@ -243,6 +265,12 @@ static int copy_and_commit(struct sealed_handle *handle, struct input *input)
 static int check_size(const struct sealed_handle *handle,
 		      const struct input *input)
 {
+	if (has_small_sectors(handle) &&
+	    handle->options.number[OPTION_SECTOR_SIZE] == SEALED_BLOCK_BYTES)
+		return fail(
+			handle, -EINVAL,
+			"%s has 512-byte sectors for good; leave out --sector-size, or format it again",
+			handle->device.path);
 	if (given(handle, O(SIZE)) &&
 	    input->size != handle->options.number[OPTION_SIZE])
 		return fail(handle, -EINVAL,

@@ -238,7 +238,12 @@ int sealed_mapping_query(const char *name, struct sealed_mapping *mapping)
 					    .result = &mapping->disk });
 	if (error)
 		return error;
-	take_argument(mapping->table.arguments, 2, uuid);
+	mapping->is_ephemeral =
+		sealed_field_number(mapping->status, "ephemeral");
+	if (mapping->is_ephemeral)
+		take_argument(sealed_field(mapping->status, "uuid"), 0, uuid);
+	else
+		take_argument(mapping->table.arguments, 2, uuid);
 	take_argument(mapping->table.arguments, 3, mapping->anchor);
 	mapping->is_open = true;
 	return uuid_parse(uuid, mapping->uuid) ? -EMEDIUMTYPE : 0;

@@ -25,6 +25,7 @@ struct sealed_table {
 struct sealed_mapping {
 	/* If not, its creation was cut short, and only @device is set. */
 	bool is_open;
+	bool is_ephemeral;
 	dev_t device, disk;
 	u8 uuid[SEALED_UUID_BYTES];
 	char anchor[SEALED_MAPPER_TEXT_BYTES];

@@ -60,8 +60,8 @@ int fail_mapping(const struct sealed_handle *handle, int error)
 	}
 }
 
-int mapping_find(const struct sealed_handle *handle,
-		 struct sealed_mapping *mapping)
+int mapping_find_any(const struct sealed_handle *handle,
+		     struct sealed_mapping *mapping)
 {
 	int error = sealed_mapping_query(handle->name, mapping);
 
@@ -72,6 +72,18 @@ int mapping_find(const struct sealed_handle *handle,
 		return fail(handle, -SEALED_ERR_OTHER_VOLUME,
 			    "%s is another volume than --uuid", handle->name);
 	return 0;
+}
+
+int mapping_find(const struct sealed_handle *handle,
+		 struct sealed_mapping *mapping)
+{
+	int error = mapping_find_any(handle, mapping);
+
+	if (error || !mapping->is_ephemeral)
+		return error;
+	return fail(handle, -EINVAL,
+		    "%s is ephemeral, and %s needs a persistent volume",
+		    handle->name, handle->call);
 }
 
 bool mapping_is_waiting(const struct sealed_handle *handle)
@@ -130,4 +142,15 @@ int mapping_claim(const struct sealed_handle *handle,
 	if (!error && !mapping->is_open)
 		error = sealed_mapping_remove(handle->name);
 	return error && error != -ENXIO ? fail_mapping(handle, error) : 0;
+}
+
+int mapping_claim_new(const struct sealed_handle *handle)
+{
+	struct sealed_mapping mapping;
+	int error = mapping_claim(handle, &mapping);
+
+	if (error || !mapping.is_open)
+		return error;
+	return fail(handle, -EBUSY, "%s already exists; choose another name",
+		    handle->name);
 }

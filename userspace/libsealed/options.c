@@ -124,6 +124,11 @@ int options_load(struct sealed_handle *handle, u64 taken)
 	for (int i = 0; i < SEALED_OPTION_COUNT; i++)
 		if (handle->values[i] && (taken & BIT_ULL(i)))
 			parse(&handle->options, i, handle->values[i]);
+	if (handle->options.number[OPTION_SECTOR_SIZE] == SEALED_SECTOR_BYTES)
+		handle->options.sizing.features |= SEALED_FEATURE_SECTOR_512;
+	if (given(handle, O(KEY_FILE)) && given(handle, O(KEY_COMMAND)))
+		return fail(handle, -EINVAL,
+			    "choose one of --key-file and --key-command");
 	if (given(handle, O(PANIC)) && given(handle, O(RESTART)))
 		return fail(
 			handle, -EINVAL,
@@ -145,4 +150,13 @@ int require(const struct sealed_handle *handle, u64 set)
 		first == OPTION_UUID ?
 			", as format printed it: the host can swap disks, so the disk's own word does not count" :
 			"");
+}
+
+int forbid(const struct sealed_handle *handle, u64 set, const char *reason)
+{
+	u64 present = set & handle->options.given;
+
+	return present ? fail(handle, -EINVAL, "leave out --%s: %s",
+			      known[__ffs64(present)].name, reason) :
+			 0;
 }

@@ -14,6 +14,12 @@
 #include "sealed/volume.h"
 #include "userspace/anchor/admin.h"
 
+static inline u32 sealed_sector_bytes(u64 features)
+{
+	return features & SEALED_FEATURE_SECTOR_512 ? SEALED_SECTOR_BYTES :
+						      SEALED_BLOCK_BYTES;
+}
+
 /* For the whole process: the lines of the engine and of libdevmapper. */
 void sealed_set_debug_log(void (*log)(const char *line));
 
@@ -28,6 +34,7 @@ struct sealed_user {
 	/* Where no key is given. The library wipes and frees @secret. */
 	int (*ask)(struct sealed_user *user, enum sealed_question question,
 		   struct sealed_secret *secret);
+	const char *volume_name; /* its line in sealedtab, or NULL */
 	u64 tries; /* how often to ask, if the answer is wrong */
 	/* Before what cannot be undone. */
 	int (*confirm)(struct sealed_user *user, const char *warning);
@@ -68,11 +75,14 @@ int sealed_atomic(struct sealed_handle *handle, const char *name,
 int sealed_backup(struct sealed_handle *handle, const char *name,
 		  struct sealed_work *work,
 		  char evidence[SEALED_EVIDENCE_TEXT_BYTES]);
+/* Checks a closed volume against its anchor, and gives what backup would. */
+int sealed_make_evidence(struct sealed_handle *handle, const char *device,
+			 char evidence[SEALED_EVIDENCE_TEXT_BYTES]);
 int sealed_restore(struct sealed_handle *handle, const char *device);
 int sealed_repair(struct sealed_handle *handle, const char *device);
 /* Takes a closed @device or an open @name, and NULL for the other. */
 int sealed_upgrade(struct sealed_handle *handle, const char *device,
-		   const char *name);
+		   const char *name, u64 *features);
 
 /* A @file of "-" is standard output or input. */
 int sealed_export(struct sealed_handle *handle, const char *device,
@@ -83,6 +93,7 @@ int sealed_import(struct sealed_handle *handle, const char *file,
 /* The next three tell what they learned even if they fail. */
 struct sealed_dump {
 	bool has_header, is_authentic, has_commit;
+	bool is_ephemeral; /* then @header has only a name */
 	struct sealed_header header;
 	struct sealed_commit_info newest; /* the disk's own word */
 };

@@ -44,7 +44,9 @@ static const struct {
 	OPTION("compat", RELEASE),
 	OPTION("disk-timeout", SECONDS),
 	OPTION("enroll-token", TEXT),
+	OPTION("ephemeral", FLAG),
 	OPTION("headless", FLAG, .is_boolean = true),
+	OPTION("key-command", TEXT),
 	OPTION("key-slot", SLOT, .alias = "keyslot"),
 	OPTION("keyfile-offset", SIZE),
 	OPTION("keyfile-size", SIZE),
@@ -58,8 +60,11 @@ static const struct {
 	OPTION("queue-mb", MEGABYTES),
 	OPTION("readonly", FLAG, .alias = "read-only"),
 	OPTION("restart-on-corruption", FLAG),
+	OPTION("sector-size", SECTOR_SIZE),
 	OPTION("spare", SPARE),
+	OPTION("swap", FLAG),
 	OPTION("timeout", TIMEOUT),
+	OPTION("tmp", OPTIONAL_TEXT),
 	OPTION("tries", COUNT),
 	OPTION("uuid", UUID),
 	OPTION("wait", SECONDS),
@@ -229,6 +234,57 @@ static void parse_options(struct entry *entry, char *text)
 	}
 }
 
+static void check_filesystem(struct entry *entry, const char *option)
+{
+	for (const char *next = sealed_tab_option(&entry->public, option);
+	     next && *next; next++)
+		if (!isalnum((u8)*next))
+			refuse(entry,
+			       "%s takes a filesystem's type, such as %s=ext4",
+			       option, option);
+}
+
+/* A line that also speaks of a lasting volume must not cost that its data. */
+static void check_ephemeral(struct entry *entry)
+{
+	static const char lasting[] =
+		"anchor anchor-heartbeat anchor-pubkey anchor-timeout compat enroll-token key-command key-slot "
+		"keyfile-offset keyfile-size on-spare-full pbkdf-memory readonly uuid x-mkfs";
+	struct sealed_tab_entry *line = &entry->public;
+	const char *tmp = sealed_tab_option(line, "tmp");
+	const char *swap = sealed_tab_option(line, "swap");
+
+	if (!tmp && !swap && !sealed_tab_option(line, "ephemeral"))
+		return;
+	entry->values[find_option("ephemeral")] = "";
+	if (tmp && !*tmp)
+		entry->values[find_option("tmp")] = "ext4";
+	if (tmp && swap)
+		refuse(entry, "choose one of swap and tmp");
+	for (size_t i = 0; i < ARRAY_SIZE(options); i++)
+		if (entry->values[i] && is_among(options[i].name, lasting))
+			refuse(entry,
+			       "%s is for a persistent volume, and swap, tmp and ephemeral make a new one at each open",
+			       options[i].name);
+	if (line->key_file &&
+	    !is_among(line->key_file, "/dev/urandom /dev/random"))
+		refuse(entry,
+		       "an ephemeral volume draws its own key: write none for the key file");
+	line->key_file = NULL;
+}
+
+static void check_key(struct entry *entry)
+{
+	const struct sealed_tab_entry *line = &entry->public;
+	const char *command = sealed_tab_option(line, "key-command");
+
+	if (command && line->key_file)
+		refuse(entry, "with key-command, write none for the key file");
+	if (sealed_tab_option(line, "headless") && sealed_tab_asks(line))
+		refuse(entry,
+		       "headless never asks, so it needs a key file or key-command");
+}
+
 static void check_options(struct entry *entry)
 {
 	const struct sealed_tab_entry *line = &entry->public;
@@ -238,18 +294,16 @@ static void check_options(struct entry *entry)
 
 	if (error)
 		refuse(entry, "anchor: %s", sealed_socket_explain(error));
-	for (const char *next = type; next && *next; next++)
-		if (!isalnum((u8)*next))
-			refuse(entry,
-			       "x-mkfs takes a filesystem's type, such as x-mkfs=ext4");
+	check_filesystem(entry, "x-mkfs");
+	check_filesystem(entry, "tmp");
 	if (type && sealed_tab_option(line, "readonly"))
 		refuse(entry, "x-mkfs writes: leave out either it or readonly");
 	if (sealed_tab_option(line, "panic-on-corruption") &&
 	    sealed_tab_option(line, "restart-on-corruption"))
 		refuse(entry,
 		       "choose one of panic-on-corruption and restart-on-corruption");
-	if (sealed_tab_option(line, "headless") && !line->key_file)
-		refuse(entry, "headless never asks, so it needs a key file");
+	check_ephemeral(entry);
+	check_key(entry);
 }
 
 /* Sets @entry->link to the link that udev makes for @value in @folder. */

@@ -20,7 +20,7 @@ struct sealed_tab_entry {
 	const char *name; /* empty if the whole file is unreadable as text */
 	const char *problem; /* if set, the rest is not to be used */
 	const char *device; /* a path, also for UUID= and its kin */
-	const char *key_file; /* NULL: ask */
+	const char *key_file; /* NULL: ask, unless the options say otherwise */
 };
 
 /*
@@ -41,6 +41,13 @@ const struct sealed_tab_entry *sealed_tab_entry(const struct sealed_tab *tab,
  */
 const char *sealed_tab_option(const struct sealed_tab_entry *entry,
 			      const char *name);
+
+/* Does its key have to be typed? */
+static inline bool sealed_tab_asks(const struct sealed_tab_entry *entry)
+{
+	return !entry->key_file && !sealed_tab_option(entry, "key-command") &&
+	       !sealed_tab_option(entry, "ephemeral");
+}
 
 /* Would udev give it a node under that very name? */
 bool sealed_mapping_name_is_valid(const char *name);

@@ -1,11 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-/* Where a key comes from: the caller, a file, or a question to the user. */
+/* Where a key comes from: the caller, an option, or a question to the user. */
 #include <stdlib.h>
 
-#include "file.h"
 #include "handle.h"
-
-#define MAX_KEY_FILE_BYTES (8U << 20)
+#include "key_source.h"
 
 void forget_secret(struct secret *secret)
 {
@@ -29,7 +27,7 @@ int sealed_set_key(struct sealed_handle *handle, const void *key, size_t size,
 	forget_secret(secret);
 	if (!key)
 		return 0;
-	if (!size || size > MAX_KEY_FILE_BYTES)
+	if (!size || size > SEALED_MAX_KEY_BYTES)
 		return fail(handle, -EINVAL, "a key has from 1 byte to 8 MiB");
 	copy = malloc(size);
 	if (!copy)
@@ -40,29 +38,6 @@ int sealed_set_key(struct sealed_handle *handle, const void *key, size_t size,
 		.is_callers = true,
 	};
 	return 0;
-}
-
-static int read_key_file(const struct sealed_handle *handle, const char *path,
-			 u64 offset, u64 wanted, struct secret *secret)
-{
-	char *bytes;
-	s64 size;
-
-	size = sealed_read_part(
-		path, offset,
-		min_t(u64, wanted ?: U64_MAX, MAX_KEY_FILE_BYTES + 1), &bytes);
-	if (size < 0)
-		return fail_errno(handle, size, "key file %s", path);
-	secret->value = (struct sealed_secret){ (u8 *)bytes, size };
-	if (size > MAX_KEY_FILE_BYTES)
-		return fail(handle, -EINVAL, "key file %s is larger than 8 MiB",
-			    path);
-	if ((u64)size < wanted)
-		return fail(handle, -EINVAL,
-			    "key file %s ends before --keyfile-size", path);
-	return size ? 0 :
-		      fail(handle, -EINVAL, "key file %s is empty%s", path,
-			   offset ? " after --keyfile-offset" : "");
 }
 
 static int ask(const struct sealed_handle *handle,
@@ -79,7 +54,8 @@ static int ask(const struct sealed_handle *handle,
 
 bool has_secret(const struct sealed_handle *handle)
 {
-	return handle->secret.is_callers || given(handle, O(KEY_FILE));
+	return handle->secret.is_callers ||
+	       given(handle, O(KEY_FILE) | O(KEY_COMMAND));
 }
 
 bool has_new_secret(const struct sealed_handle *handle)
@@ -90,17 +66,20 @@ bool has_new_secret(const struct sealed_handle *handle)
 int read_secret(struct sealed_handle *handle, bool is_first)
 {
 	const struct options *options = &handle->options;
+	const struct key_source source = {
+		.file = options->text[OPTION_KEY_FILE],
+		.command = options->text[OPTION_KEY_COMMAND],
+		.offset = options->number[OPTION_KEYFILE_OFFSET],
+		.size = options->number[OPTION_KEYFILE_SIZE],
+	};
 
 	if (handle->secret.value.bytes)
 		return 0;
-	if (!given(handle, O(KEY_FILE)))
+	if (!has_secret(handle))
 		return ask(handle,
 			   is_first ? SEALED_ASK_FIRST_KEY : SEALED_ASK_KEY,
 			   &handle->secret);
-	return read_key_file(handle, options->text[OPTION_KEY_FILE],
-			     options->number[OPTION_KEYFILE_OFFSET],
-			     options->number[OPTION_KEYFILE_SIZE],
-			     &handle->secret);
+	return key_source_read(handle, &source, &handle->secret.value);
 }
 
 int read_new_secret(struct sealed_handle *handle)
@@ -109,8 +88,11 @@ int read_new_secret(struct sealed_handle *handle)
 		return 0;
 	if (!given(handle, O(NEW_KEYFILE)))
 		return ask(handle, SEALED_ASK_NEW_KEY, &handle->new_secret);
-	return read_key_file(handle, handle->options.text[OPTION_NEW_KEYFILE],
-			     0, 0, &handle->new_secret);
+	return key_source_read(
+		handle,
+		&(struct key_source){
+			.file = handle->options.text[OPTION_NEW_KEYFILE] },
+		&handle->new_secret.value);
 }
 
 /* R18: the costs never depend on this machine, whose clock the host runs. */

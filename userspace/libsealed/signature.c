@@ -13,6 +13,7 @@
 #define OWN_OFFSET (16 << 10)
 #define OWN_MAGIC "SKUL\xba\xbe"
 #define OWN_SUBSYSTEM "dm-sealed"
+#define EPHEMERAL_SUBSYSTEM "dm-sealed-ephemeral"
 
 /*
  * blkid has no type for a volume, and tools format what has none. So a volume
@@ -25,7 +26,7 @@ struct own_signature {
 	u16 version;
 	u64 header_bytes;
 	u64 sequence;
-	char label[48];
+	char label[SEALED_SIGNATURE_LABEL_BYTES];
 	char checksum_name[32];
 	u8 salt[64];
 	char uuid[40];
@@ -57,26 +58,55 @@ enum sealed_own_signature sealed_own_signature_load(int fd)
 		       SEALED_SIGNATURE_PRESENT;
 }
 
-int sealed_own_signature_store(int fd, const struct sealed_header *header)
+bool sealed_ephemeral_signature_load(int fd,
+				     char label[SEALED_SIGNATURE_LABEL_BYTES])
+{
+	struct own_signature found;
+
+	if (!read_own(fd, &found) ||
+	    memcmp(found.magic, OWN_MAGIC, sizeof(found.magic)) != 0 ||
+	    memcmp(found.subsystem, EPHEMERAL_SUBSYSTEM,
+		   sizeof(EPHEMERAL_SUBSYSTEM)) != 0)
+		return false;
+	found.label[sizeof(found.label) - 1] = '\0';
+	memcpy(label, found.label, sizeof(found.label));
+	return true;
+}
+
+/* @uuid may be NULL. */
+static int store_own(int fd, const char *subsystem, const u8 *uuid,
+		     const char *label)
 {
 	struct own_signature found, wanted = {
 		.version = htobe16(2),
 		.header_bytes = htobe64(OWN_OFFSET),
 		.checksum_name = "sha256",
-		.subsystem = OWN_SUBSYSTEM,
 		.offset = htobe64(OWN_OFFSET),
 	};
 	int error;
 
 	memcpy(wanted.magic, OWN_MAGIC, sizeof(wanted.magic));
-	uuid_unparse_lower(header->uuid, wanted.uuid);
+	memcpy(wanted.subsystem, subsystem, strlen(subsystem));
+	if (uuid)
+		uuid_unparse_lower(uuid, wanted.uuid);
 	/* Cut short, it could be another disk's label. */
-	if (strlen(header->name) < sizeof(wanted.label))
-		memcpy(wanted.label, header->name, strlen(header->name));
+	if (strlen(label) < sizeof(wanted.label))
+		memcpy(wanted.label, label, strlen(label));
 	if (read_own(fd, &found) && !memcmp(&found, &wanted, sizeof(wanted)))
 		return 0;
 	error = sealed_write_fully(fd, &wanted, sizeof(wanted), OWN_OFFSET);
 	return error ?: fdatasync(fd) ? -errno : 0;
+}
+
+int sealed_own_signature_store(int fd, const struct sealed_header *header)
+{
+	return store_own(fd, OWN_SUBSYSTEM, header->uuid, header->name);
+}
+
+/* It has no id, since each open draws one. */
+int sealed_ephemeral_signature_store(int fd, const char *label)
+{
+	return store_own(fd, EPHEMERAL_SUBSYSTEM, NULL, label);
 }
 
 static blkid_probe start_probe(int fd)
@@ -117,7 +147,17 @@ static bool starts_with_header(int fd)
 	       !sealed_header_decode(block, NULL, &header);
 }
 
-int sealed_signature_find(int fd, struct sealed_signature *signature)
+static bool is_ephemeral(blkid_probe probe, int fd)
+{
+	char label[SEALED_SIGNATURE_LABEL_BYTES];
+
+	return !strcmp(value_of(probe, "TYPE"), "crypto_LUKS") &&
+	       strtoul(value_of(probe, "SBMAGIC_OFFSET"), NULL, 10) ==
+		       OWN_OFFSET &&
+	       sealed_ephemeral_signature_load(fd, label);
+}
+
+static int find(int fd, bool only_lasting, struct sealed_signature *signature)
 {
 	blkid_probe probe = start_probe(fd);
 	bool is_table;
@@ -126,11 +166,15 @@ int sealed_signature_find(int fd, struct sealed_signature *signature)
 	*signature = (struct sealed_signature){ 0 };
 	if (!probe)
 		return -EIO;
-	result = blkid_do_probe(probe);
+	do
+		result = blkid_do_probe(probe);
+	while (!result && only_lasting && is_ephemeral(probe, fd));
 	is_table = !result && !*value_of(probe, "TYPE");
 	if (!result && !(is_table && starts_with_header(fd))) {
 		snprintf(signature->type, sizeof(signature->type), "%s",
-			 value_of(probe, is_table ? "PTTYPE" : "TYPE"));
+			 is_ephemeral(probe, fd) ?
+				 SEALED_EPHEMERAL_TYPE :
+				 value_of(probe, is_table ? "PTTYPE" : "TYPE"));
 		signature->is_partition_table = is_table;
 		signature->is_filesystem =
 			!strcmp(value_of(probe, "USAGE"), "filesystem");
@@ -139,6 +183,16 @@ int sealed_signature_find(int fd, struct sealed_signature *signature)
 	}
 	blkid_free_probe(probe);
 	return result < 0 ? -EIO : 0;
+}
+
+int sealed_signature_find(int fd, struct sealed_signature *signature)
+{
+	return find(fd, false, signature);
+}
+
+int sealed_signature_find_lasting(int fd, struct sealed_signature *signature)
+{
+	return find(fd, true, signature);
 }
 
 int sealed_signatures_wipe(int fd)

@@ -5,6 +5,11 @@
 
 #include "sealed/ondisk.h"
 
+/* The type that a disk for ephemeral volumes has, here and for udev. */
+#define SEALED_EPHEMERAL_TYPE "crypto_sealed_ephemeral"
+/* What blkid has room for, with the NUL. */
+#define SEALED_SIGNATURE_LABEL_BYTES 48
+
 /* What blkid sees. Strings are empty, and the size 0, where it sees nothing. */
 struct sealed_signature {
 	char type[32];
@@ -15,6 +20,8 @@ struct sealed_signature {
 
 /* Reports the first one, even among several that contradict each other. */
 int sealed_signature_find(int fd, struct sealed_signature *signature);
+/* The same, but it passes over SEALED_EPHEMERAL_TYPE. */
+int sealed_signature_find_lasting(int fd, struct sealed_signature *signature);
 int sealed_signatures_wipe(int fd);
 
 enum sealed_own_signature {
@@ -26,5 +33,11 @@ enum sealed_own_signature {
 enum sealed_own_signature sealed_own_signature_load(int fd);
 /* Durably, unless it is there already. */
 int sealed_own_signature_store(int fd, const struct sealed_header *header);
+
+/* Is it a disk for ephemeral volumes? Only then is @label set. */
+bool sealed_ephemeral_signature_load(int fd,
+				     char label[SEALED_SIGNATURE_LABEL_BYTES]);
+/* Durably, unless it is there already. All of it is in one sector. */
+int sealed_ephemeral_signature_store(int fd, const char *label);
 
 #endif

@@ -6,12 +6,14 @@
 #include <glob.h>
 #include <limits.h>
 #include <linux/fs.h>
+#include <linux/magic.h>
 #include <mntent.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/ioctl.h>
 #include <sys/stat.h>
 #include <sys/sysmacros.h>
+#include <sys/vfs.h>
 #include <unistd.h>
 
 #include "file.h"
@@ -41,13 +43,18 @@ static bool is_loop_on(const char *folder, dev_t device)
 	return is_on;
 }
 
-/* @pattern matches folders in sysfs. With @under, only loop devices on it count. */
-static void sync_matches(const char *pattern, dev_t under)
+/*
+ * @pattern matches folders in sysfs. With @under, only loop devices on it count.
+ * Returns how many it walked.
+ */
+static int walk_matches(const char *pattern, dev_t under,
+			sealed_layer_fn *visit, void *context)
 {
+	int count = 0;
 	glob_t found;
 
 	if (glob(pattern, 0, NULL, &found))
-		return;
+		return 0;
 	for (size_t i = 0; i < found.gl_pathc; i++) {
 		char *number = read_attribute(found.gl_pathv[i], "dev"), *rest;
 
@@ -55,55 +62,95 @@ static void sync_matches(const char *pattern, dev_t under)
 		    (!under || is_loop_on(found.gl_pathv[i], under))) {
 			unsigned int high = strtoul(number, &rest, 10);
 
-			sealed_sync_stack(
-				makedev(high, strtoul(rest + 1, NULL, 10)));
+			sealed_walk_stack(makedev(high,
+						  strtoul(rest + 1, NULL, 10)),
+					  visit, context);
+			count++;
 		}
 		free(number);
 	}
 	globfree(&found);
+	return count;
 }
 
-/* For btrfs, which its devices do not lead to. */
-static void sync_mounts(dev_t device)
+/* Another mount may cover the folder. btrfs does not tell its device. */
+static bool is_root_of(int fd, const struct mntent *mount, dev_t device)
+{
+	struct statfs filesystem;
+	struct stat root;
+
+	if (!strcmp(mount->mnt_type, "btrfs"))
+		return !fstatfs(fd, &filesystem) &&
+		       filesystem.f_type == BTRFS_SUPER_MAGIC;
+	return !fstat(fd, &root) && root.st_dev == device;
+}
+
+static int open_root(const struct mntent *mount, dev_t device)
+{
+	struct stat source;
+	int fd;
+
+	if (stat(mount->mnt_fsname, &source) || !S_ISBLK(source.st_mode) ||
+	    source.st_rdev != device)
+		return -1;
+	fd = open(mount->mnt_dir, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+	if (fd < 0 || is_root_of(fd, mount, device))
+		return fd;
+	close(fd);
+	return -1;
+}
+
+static void visit_layer(dev_t device, bool is_top, sealed_layer_fn *visit,
+			void *context)
 {
 	FILE *mounts = setmntent("/proc/self/mounts", "re");
-	char text[3 * PATH_MAX];
+	char text[3 * PATH_MAX], *node = blkid_devno_to_devname(device);
+	struct sealed_layer layer = { device, node, is_top, .root = -1 };
 	struct mntent mount;
 
-	if (!mounts)
-		return;
-	while (getmntent_r(mounts, &mount, text, sizeof(text))) {
-		struct stat source;
-		int fd;
-
-		if (stat(mount.mnt_fsname, &source) ||
-		    !S_ISBLK(source.st_mode) || source.st_rdev != device)
-			continue;
-		fd = open(mount.mnt_dir, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-		if (fd >= 0) {
-			syncfs(fd);
-			close(fd);
+	while (mounts && !layer.folder &&
+	       getmntent_r(mounts, &mount, text, sizeof(text))) {
+		layer.root = open_root(&mount, device);
+		if (layer.root >= 0) {
+			layer.folder = mount.mnt_dir;
+			layer.type = mount.mnt_type;
 		}
 	}
-	endmntent(mounts);
+	if (mounts)
+		endmntent(mounts);
+	visit(context, &layer);
+	if (layer.folder)
+		close(layer.root);
+	free(node);
 }
 
-void sealed_sync_stack(dev_t device)
+void sealed_walk_stack(dev_t device, sealed_layer_fn *visit, void *context)
 {
-	char pattern[64], *node;
-	int fd;
+	char pattern[64];
+	int above;
 
 	snprintf(pattern, sizeof(pattern), "/sys/dev/block/%u:%u/holders/*",
 		 major(device), minor(device));
-	sync_matches(pattern, 0);
-	sync_matches("/sys/block/loop*", device);
-	sync_mounts(device);
-	node = blkid_devno_to_devname(device);
-	fd = node ? open(node, O_RDONLY | O_CLOEXEC) : -1;
-	free(node);
+	above = walk_matches(pattern, 0, visit, context);
+	above += walk_matches("/sys/block/loop*", device, visit, context);
+	visit_layer(device, !above, visit, context);
+}
+
+static void sync_layer(void *context, const struct sealed_layer *layer)
+{
+	int fd = layer->node ? open(layer->node, O_RDONLY | O_CLOEXEC) : -1;
+
+	/* For btrfs, which its devices do not lead to. */
+	if (layer->folder)
+		syncfs(layer->root);
 	if (fd < 0)
 		return;
 	/* This reaches the device's filesystem in any namespace, and its cache. */
 	ioctl(fd, BLKFLSBUF, 0);
 	close(fd);
+}
+
+void sealed_sync_stack(dev_t device)
+{
+	sealed_walk_stack(device, sync_layer, NULL);
 }

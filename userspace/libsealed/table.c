@@ -92,14 +92,36 @@ const char *mapping_option_word(int option)
 	return words[option];
 }
 
-static int add_options(const struct sealed_handle *handle,
-		       struct sealed_table *table)
+const char *mapping_spare_text(const struct sealed_sizing *sizing,
+			       char text[SPARE_TEXT_BYTES])
 {
+	if (sizing->spare_rule == SEALED_SPARE_DEFAULT)
+		return "default";
+	if (sizing->spare_rule == SEALED_SPARE_PERCENT)
+		snprintf(text, SPARE_TEXT_BYTES, "%llu%%", sizing->spare_value);
+	else
+		snprintf(text, SPARE_TEXT_BYTES, "%llu",
+			 min_t(u64, sizing->spare_value,
+			       SEALED_MAX_DISK_BLOCKS) *
+				 SEALED_BLOCK_BYTES);
+	return text;
+}
+
+/* Their count is that of the words, and of @more which the caller adds. */
+static int add_options(const struct sealed_handle *handle, u64 features,
+		       int more, struct sealed_table *table)
+{
+	bool small_sectors = features & SEALED_FEATURE_SECTOR_512;
 	u64 set = handle->options.given & (TABLE_OPTIONS | O(EXPECT));
+	int count = hweight64(set) + small_sectors + more;
 	char hex[2 * SEALED_REGISTER_BYTES + 1];
 	u8 value[SEALED_REGISTER_BYTES];
-	int error = set ? sealed_table_add(table, " %u", hweight64(set)) : 0;
+	int error = count ? sealed_table_add(table, " %d", count) : 0;
 
+	if (!error && small_sectors)
+		error = sealed_table_add(table,
+					 " " SEALED_OPT_SECTOR_SIZE ":%d",
+					 SEALED_SECTOR_BYTES);
 	for (int i = 0; !error && i < SEALED_OPTION_COUNT; i++)
 		if (mapping_option_word(i) && (set & BIT_ULL(i)))
 			error = sealed_table_add(
@@ -172,7 +194,7 @@ static int build_table(struct sealed_handle *handle, bool for_dmsetup,
 			  mapping_add_anchors(
 				  handle, handle->options.text[OPTION_ANCHOR],
 				  table);
-	if (!failure && add_options(handle, table))
+	if (!failure && add_options(handle, volume_features(device), 0, table))
 		failure = fail(handle, -EINVAL, "the table line is too long");
 	/* The kernel takes the disk for itself. */
 	device_close(device);
@@ -189,7 +211,7 @@ static int fail_to_create(const struct sealed_handle *handle, const char *path,
 	if (error == -EINVAL)
 		return fail(
 			handle, -ENODEV,
-			"the kernel refused %s: is the dm-sealed module installed? dmesg has the reason",
+			"the kernel refused %s: is the dm-sealed module installed, and as new as sealedctl? dmesg has the reason",
 			path);
 	/* This program has just opened it. */
 	if (error == -SEALED_ERR_UNSUPPORTED)
@@ -227,6 +249,41 @@ int mapping_create(struct sealed_handle *handle)
 	/* The target has its own copy, and the caller may live long. */
 	sealed_key_drop(handle->options.uuid, false);
 	return error ? fail_to_create(handle, path, error) : failure;
+}
+
+int mapping_create_ephemeral(struct sealed_handle *handle,
+			     const struct sealed_sizing *sizing,
+			     const struct sealed_shape *shape)
+{
+	static const u8 no_id[SEALED_UUID_BYTES];
+	struct sealed_table table = { .sectors = shape->size_blocks *
+						 SEALED_BLOCK_BYTES /
+						 SEALED_SECTOR_BYTES };
+	const char *path = handle->device.path;
+	char node[PATH_MAX], spare[SPARE_TEXT_BYTES];
+	int error, loop = -1,
+		   failure = find_block_device(handle, false, node, &loop);
+
+	if (failure)
+		return failure;
+	device_close(&handle->device);
+	error = sealed_table_add_quoted(&table, node);
+	if (!error)
+		error = sealed_table_add(&table, " " SEALED_EPHEMERAL_FIELDS);
+	if (!error)
+		error = add_options(handle, handle->options.sizing.features, 2,
+				    &table);
+	if (!error)
+		error = sealed_table_add(&table,
+					 " " SEALED_OPT_EPHEMERAL
+					 " " SEALED_OPT_SPARE ":%s",
+					 mapping_spare_text(sizing, spare));
+	if (!error)
+		error = sealed_mapping_create(handle->name, no_id, &table,
+					      false);
+	if (loop >= 0)
+		close(loop);
+	return error ? fail_to_create(handle, path, error) : 0;
 }
 
 int mapping_make_table(struct sealed_handle *handle, struct sealed_table *table)

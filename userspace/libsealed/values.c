@@ -36,6 +36,13 @@ static bool is_policy(const char *text, u64 *number)
 	return false;
 }
 
+static bool is_release(const char *text, u64 *features)
+{
+	if (!strcmp(text, "0.2") || !strcmp(text, "0.2.0"))
+		*features = SEALED_FEATURE_TWINS;
+	return *features || !strcmp(text, "0.1") || !strcmp(text, "0.1.0");
+}
+
 /* Whoever types --spare 10 or --rate 50 does not mean bytes. */
 static bool lacks_unit(enum sealed_value_kind kind, const char *text)
 {
@@ -58,7 +65,9 @@ const char *sealed_value_parse(enum sealed_value_kind kind, const char *text,
 
 	*number = 0;
 	if (!text)
-		return unless(kind == SEALED_VALUE_FLAG, "it needs a value");
+		return unless(kind == SEALED_VALUE_FLAG ||
+				      kind == SEALED_VALUE_OPTIONAL_TEXT,
+			      "it needs a value");
 	if (lacks_unit(kind, text))
 		return "expected a size with its unit, such as 10M or 10G";
 	switch (kind) {
@@ -106,8 +115,13 @@ const char *sealed_value_parse(enum sealed_value_kind kind, const char *text,
 		return unless(is_policy(text, number),
 			      "expected auto, fail or commit");
 	case SEALED_VALUE_RELEASE:
-		return unless(!strcmp(text, "0.1") || !strcmp(text, "0.1.0"),
-			      "expected an earlier release, which is 0.1");
+		return unless(is_release(text, number),
+			      "expected an earlier release: 0.1 or 0.2");
+	case SEALED_VALUE_SECTOR_SIZE:
+		return unless(is_size(text, 1, 0, U64_MAX, number) &&
+				      (*number == 512 ||
+				       *number == SEALED_BLOCK_BYTES),
+			      "expected 512 or 4096");
 	default:
 		return unless(*text, "the value is empty");
 	}

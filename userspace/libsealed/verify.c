@@ -7,6 +7,7 @@
 #include "mapping.h"
 #include "survey.h"
 #include "units.h"
+#include "userspace/platform/disk.h"
 
 #define DEFAULT_SCRUB_BYTES_PER_SECOND (200ULL << 20)
 #define POLL_US 200000
@@ -16,6 +17,13 @@ static int run_dump(struct sealed_handle *handle, struct sealed_dump *dump)
 	struct device *device = &handle->device;
 	int error = device_load(device, ACCESS_PEEK);
 
+	dump->is_ephemeral =
+		!error && !given(handle, O(UUID)) &&
+		!sealed_header_is_present(&device->copies) &&
+		sealed_ephemeral_signature_load(sealed_disk_fd(device->disk),
+						dump->header.name);
+	if (dump->is_ephemeral)
+		return 0;
 	if (!error)
 		error = has_secret(handle) ?
 				device_unlock(handle) :
@@ -117,6 +125,10 @@ static int run_verify(struct sealed_handle *handle,
 		note(handle,
 		     "%s has no signature for blkid, so other tools may take it for blank; run sealedctl repair",
 		     device->path);
+	if (device->status.recovery == SEALED_RECOVERY_CARRIED_COMMIT)
+		note(handle,
+		     "%s lacks part of its last commit, which the anchor holds for it; open it for writing once before you copy it",
+		     device->path);
 	error = survey_run(&survey);
 	if (error)
 		return fail_survey(&survey, error);
@@ -214,7 +226,7 @@ static int run_scrub(struct sealed_handle *handle,
 {
 	char reply[SEALED_MAPPER_TEXT_BYTES];
 	struct sealed_mapping mapping;
-	int error, failure = mapping_find(handle, &mapping);
+	int error, failure = mapping_find_any(handle, &mapping);
 	u64 size;
 
 	if (failure)

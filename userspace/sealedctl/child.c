@@ -56,8 +56,6 @@ static void watch_signals(sigset_t *signals)
 
 	sigemptyset(signals);
 	sigaddset(signals, SIGCHLD);
-	/* If it were ignored, the child's exit code would be lost. */
-	signal(SIGCHLD, SIG_DFL);
 	/* What nohup ignores stays ignored. */
 	for (size_t i = 0; i < ARRAY_SIZE(endings); i++)
 		if (!sigaction(endings[i], NULL, &action) &&

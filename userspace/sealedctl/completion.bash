@@ -32,7 +32,9 @@ _sealedctl() {
 	elif [ "$before" = --on-spare-full ]; then
 		words='auto fail commit'
 	elif [ "$before" = --compat ]; then
-		words=0.1
+		words='0.1 0.2'
+	elif [ "$before" = --sector-size ]; then
+		words='512 4096'
 	elif [[ $word = -* ]]; then
 		words=$(sed -n 's/^  ... \(--[a-z-]*\).*/\1/p' <<<"$help")
 	elif grep -Eq -- "^  (${before//[^[:alnum:]-]/}, --[a-z-]+|... ${before//[^[:alnum:]-]/}) [^ ]" <<<"$help"; then

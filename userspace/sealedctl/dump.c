@@ -3,6 +3,7 @@
 #include <uuid/uuid.h>
 
 #include "sealedctl.h"
+#include "userspace/libsealed/signature.h"
 
 static struct json_object *describe_slots(const struct sealed_header *header)
 {
@@ -62,14 +63,17 @@ static void put_commit(const struct sealed_commit_info *commit)
 	put_number(report, "key_id", commit->key_id);
 }
 
-static void print_for_udev(const struct sealed_header *header)
+static void print_for_udev(const struct sealed_dump *dump)
 {
+	const struct sealed_header *header = &dump->header;
 	char id[UUID_STR_LEN], label[4 * SEALED_NAME_BYTES + 1];
 
 	uuid_unparse_lower(header->uuid, id);
-	printf("ID_FS_TYPE=crypto_sealed\nID_FS_USAGE=crypto\nID_FS_VERSION=%u\n"
-	       "ID_FS_UUID=%s\nID_FS_UUID_ENC=%s\n",
-	       header->version, id, id);
+	printf("ID_FS_TYPE=%s\nID_FS_USAGE=crypto\n",
+	       dump->is_ephemeral ? SEALED_EPHEMERAL_TYPE : "crypto_sealed");
+	if (!dump->is_ephemeral)
+		printf("ID_FS_VERSION=%u\nID_FS_UUID=%s\nID_FS_UUID_ENC=%s\n",
+		       header->version, id, id);
 	if (*header->name &&
 	    !blkid_encode_string(header->name, label, sizeof(label)))
 		printf("ID_FS_LABEL_ENC=%s\n", label);
@@ -80,10 +84,15 @@ static int run_dump(struct sealed_handle *handle, const struct arguments *args)
 	struct sealed_dump dump;
 	int error = sealed_dump(handle, args->device, &dump);
 
-	if (!dump.has_header)
+	if (!dump.has_header && !dump.is_ephemeral)
 		return error;
 	if (given(args, O(UDEV))) {
-		print_for_udev(&dump.header);
+		print_for_udev(&dump);
+		return 0;
+	}
+	if (dump.is_ephemeral) {
+		put_flag(report, "ephemeral", true);
+		put_text(report, "label", dump.header.name);
 		return 0;
 	}
 	put_header(&dump.header);

@@ -8,6 +8,8 @@ static int apply_entry(struct arguments *args, const char *path,
 {
 	u64 wanted = (args->command->options | EVERY_COMMAND_TAKES) &
 		     ~args->given;
+	bool has_key = given(args, O(KEY_FILE) | O(KEY_COMMAND));
+	bool is_ephemeral = sealed_tab_option(entry, "ephemeral");
 
 	if (!strcmp(args->command->name, "provision") &&
 	    sealed_tab_option(entry, "readonly"))
@@ -15,23 +17,37 @@ static int apply_entry(struct arguments *args, const char *path,
 			-EINVAL,
 			"%s, line %u: readonly: provision maps for writing; use open",
 			path, entry->line);
+	if (is_ephemeral && !(args->command->options & O(EPHEMERAL)) &&
+	    strcmp(args->command->name, "dump") != 0)
+		return fail(
+			-EINVAL,
+			"%s, line %u: %s is ephemeral, and %s needs a persistent volume",
+			path, entry->line, entry->name, args->command->name);
+	/* On any other line, these are for format. */
+	if (!is_ephemeral && !strcmp(args->command->name, "open"))
+		wanted &= ~EPHEMERAL_OPTIONS;
+	/* The line says how the volume was made, which is what upgrade changes. */
+	if (!strcmp(args->command->name, "upgrade"))
+		wanted &= ~O(COMPAT);
 	/* The line describes the source, not the copy. */
 	if (strstr(args->command->operands, "SOURCE"))
 		wanted &= ~(FORMAT_OPTIONS & ~O(ENROLL_TOKEN));
 	/* For these it would name the slot to change, not the one to try. */
 	if (strstr(args->command->name, "-key"))
 		wanted &= ~O(KEY_SLOT);
-	/* They describe the line's own key file. */
-	if (given(args, O(KEY_FILE)))
-		wanted &= ~(O(KEYFILE_OFFSET) | O(KEYFILE_SIZE));
+	/* They describe the line's own key. */
+	if (has_key)
+		wanted &=
+			~(O(KEY_COMMAND) | O(KEYFILE_OFFSET) | O(KEYFILE_SIZE));
 	for (int i = 0; i < OPTION_COUNT; i++) {
 		const char *value = sealed_tab_option(entry, option_name(i));
 
 		if (value && (wanted & BIT_ULL(i)))
 			option_set(args, i, value);
 	}
-	if (entry->key_file && !given(args, O(KEY_FILE)))
+	if (entry->key_file && !has_key)
 		option_set(args, OPTION_KEY_FILE, entry->key_file);
+	args->line_name = entry->name;
 	args->device = args->device ?: entry->device;
 	return 0;
 }

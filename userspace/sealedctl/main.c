@@ -256,6 +256,8 @@ static void protect_process(void)
 	while ((fd = open("/dev/null", O_RDWR)) >= 0 && fd <= STDERR_FILENO)
 		;
 	close(fd);
+	/* If it were ignored, the exit codes of children would be lost. */
+	signal(SIGCHLD, SIG_DFL);
 	/* Keeps keys out of core dumps. LeakSanitizer has to trace us. */
 #ifndef __SANITIZE_ADDRESS__
 	prctl(PR_SET_DUMPABLE, 0);

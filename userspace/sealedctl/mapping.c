@@ -5,6 +5,11 @@
 
 static int run_open(struct sealed_handle *handle, const struct arguments *args)
 {
+	if (given(args, EPHEMERAL_OPTIONS) && !given(args, O(EPHEMERAL)))
+		return fail(
+			-EINVAL,
+			"open takes --%s only with --ephemeral: a persistent volume remembers what format was given",
+			option_name(__ffs64(args->given & EPHEMERAL_OPTIONS)));
 	return sealed_open(handle, args->device, args->name);
 }
 
@@ -50,7 +55,7 @@ const struct command table_command = {
 	.summary = "Load the key into the keyring, and print the table line",
 	.example =
 		"table /dev/nvme1n1 --uuid $ID --anchor $ANCHOR | dmsetup create data",
-	.options = TAKES_OPEN,
+	.options = TAKES_TABLE,
 	.run = run_table,
 };
 
@@ -82,10 +87,11 @@ const struct command resize_command = {
 static int run_upgrade(struct sealed_handle *handle,
 		       const struct arguments *args)
 {
-	int error = sealed_upgrade(handle, args->device, args->name);
+	u64 features;
+	int error = sealed_upgrade(handle, args->device, args->name, &features);
 
 	if (!error)
-		put_features(report, SEALED_DEFAULT_FEATURES);
+		put_features(report, features);
 	return error;
 }
 

@@ -99,6 +99,7 @@ void put_shape(struct json_object *object, const struct sealed_shape *shape,
 void put_features(struct json_object *object, u64 features)
 {
 	put_text(object, "volume_features", sealed_features_text(features));
+	put_number(object, "sector_size", sealed_sector_bytes(features));
 }
 
 struct json_object *bad_ranges(void)

@@ -45,6 +45,7 @@ _Static_assert(OPTION_COUNT <= 64, "a set of options is one word");
 struct arguments {
 	const struct command *command;
 	const char *device, *name, *file;
+	const char *line_name; /* if sealedtab was used */
 	char **child;
 	u64 given; /* a set of options */
 	const char *text[OPTION_COUNT]; /* "" for a flag */

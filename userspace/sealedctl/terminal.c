@@ -260,6 +260,7 @@ void terminal_attach(struct sealed_handle *handle, const struct arguments *args)
 	};
 
 	terminal.args = args;
+	terminal.user.volume_name = args->line_name;
 	terminal.user.tries = has_typist(args) ? allowed_tries(args) : 1;
 	sealed_set_user(handle, &terminal.user);
 }

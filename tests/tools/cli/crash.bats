@@ -108,7 +108,7 @@ restore_disk() {
 	check() {
 		holds_plain disk "${VOLUME[@]}"
 		run_upgrade sealedctl
-		sealedctl verify disk "${VOLUME[@]}" | grep -q '^volume_features: *twins$'
+		sealedctl verify disk "${VOLUME[@]}" | grep -q '^volume_features: *twins,carry$'
 		holds_plain disk "${VOLUME[@]}"
 	}
 	survives prepare check run_upgrade

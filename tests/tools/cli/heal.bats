@@ -20,13 +20,13 @@ grow_tree() {
 
 @test "R19: a new volume has twins unless --compat says otherwise, and import adds none" {
 	format
-	[ "$(features)" = twins ]
+	[ "$(features)" = twins,carry ]
 	for release in 0.1 0.1.0; do
 		use_volume "$STATE"
 		fill --force --compat $release
 		[ "$(features)" = none ]
 	done
-	refuses 1 'earlier release, which is 0.1' format disk "${NEW[@]}" --compat 0.2
+	refuses 1 'earlier release: 0.1 or 0.2' format disk "${NEW[@]}" --compat 0.3
 }
 
 @test "R19: a clone has twins unless --compat says otherwise, whatever its source has" {
@@ -34,7 +34,7 @@ grow_tree() {
 	blank new
 	blank old
 	copy=$(sealedctl clone disk new "${VOLUME[@]}" --json | jq -r .uuid)
-	[ "$(features new)" = twins ]
+	[ "$(features new)" = twins,carry ]
 	use_volume "$STATE" "$copy"
 	sealedctl clone new old "${VOLUME[@]}" --compat 0.1
 	[ "$(features old)" = none ]
@@ -46,7 +46,7 @@ grow_tree() {
 	exits 1 'nothing was changed' at_terminal 'no\n' upgrade disk "${VOLUME[@]}"
 	[ "$(features)" = none ]
 	sealedctl upgrade data --sealedtab tab
-	[ "$(features)" = twins ]
+	[ "$(features)" = twins,carry ]
 	for block in $(for n in 1 3 5 7; do block_of node $n; done && block_of label); do
 		flip disk "$block"
 	done

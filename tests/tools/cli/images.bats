@@ -67,7 +67,7 @@
 	}
 	blank plain 300M
 	mkfs.xfs -q -s size=512 plain
-	exits_for 'xfs made for 512-byte sectors.*copy the files'
+	exits_for 'xfs made for 512-byte sectors.*--sector-size 512'
 	blank plain 8M
 	mkfs.ext4 -q -b 1024 plain
 	exits_for 'ext4 made for 1024-byte sectors'

@@ -161,3 +161,35 @@ both_refuse() {
 	run "$GENERATOR" units
 	[[ $status = 1 && $output = *'too large'* ]]
 }
+
+@test "swap and tmp come early, and need no network, key or anchor" {
+	generate 'a /dev/sda /dev/urandom swap,discard' 'b /dev/sdb none tmp' \
+		'c /dev/sdc - tmp=xfs,sector-size=512,nofail' 'd /dev/sdd none ephemeral,noauto'
+	[ "$status$output" = 0 ]
+	cd units
+	diff - <(sed -n 's/^ExecStart=sealedctl //p' sealed@?.service) <<-END
+		provision a -- mkswap /dev/mapper/a
+		provision b -- mkfs.ext4 /dev/mapper/b
+		provision c -- mkfs.xfs /dev/mapper/c
+		open d
+	END
+	[ "$(echo ./*.target.*/*)" = "$(echo ./sysinit.target.wants/sealed@{a,b,c}.service)" ]
+	[ "$(cat sealed@?.service | grep -c 'network\|remote-fs\|urandom')" = 0 ]
+}
+
+@test "a line is ephemeral or persistent, and has one source for its key" {
+	both_refuse 'anchor is for a persistent volume' 'a /dev/absent none +,swap'
+	both_refuse 'draws its own key' 'a /dev/absent /key tmp'
+	both_refuse 'choose one of swap and tmp' 'a /dev/absent none swap,tmp=ext4'
+	both_refuse 'tmp takes' 'a /dev/absent none tmp=../sh'
+	both_refuse 'write none for the key file' 'a /dev/absent /key +,key-command=true'
+}
+
+@test "a key from a broker is waited for, and not asked for" {
+	generate 'a /dev/sda none +,key-command=/bin/key\040%n' 'b /dev/sdb credential:b +' \
+		'c /dev/sdc unix:/run/key.sock +'
+	[ "$status$output" = 0 ]
+	[ "$(cat units/*.service | grep -cx 'ExecStart=sealedctl open . --wait 1d')" = 3 ]
+	grep -Fx 'RequiresMountsFor="/etc/credstore.encrypted"' units/sealed@b.service
+	grep -Fx 'RequiresMountsFor="/run/key.sock"' units/sealed@c.service
+}

@@ -191,8 +191,13 @@ static void address_is_used_again(struct stage *stage)
 {
 	struct job flush;
 
-	begin_carrying(stage);
-	for (u32 i = 0; i < 4; i++)
+	stage->plan.sizing.features = SEALED_FEATURE_CARRY;
+	stage->limits.staging_blocks = 32;
+	begin_full(stage);
+	commit_range(stage, 0, 1);
+	settle();
+	/* With the last request, more than there are free blocks. */
+	for (u32 i = 0; i < SPARE / REQUEST + 2; i++)
 		must(write_range(&stage->mount, 0, REQUEST));
 	get_ahead(stage, &flush, SIM_FLUSH_STARTS);
 	expect_survival(stage);

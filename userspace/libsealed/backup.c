@@ -18,22 +18,33 @@ static bool take_hex(const char *reply, const char *key, u8 *bytes, size_t size)
 	       got == size;
 }
 
-static int hold(const struct sealed_handle *handle,
-		const struct sealed_mapping *mapping,
-		struct sealed_evidence *evidence)
+int mapping_take_evidence(const struct sealed_handle *handle,
+			  const struct sealed_mapping *mapping,
+			  const char *reply, struct sealed_evidence *evidence)
 {
-	char reply[SEALED_MAPPER_TEXT_BYTES];
 	u8 value[SEALED_REGISTER_BYTES];
-	int disk, error = mapping_commit(handle, SEALED_MSG_HOLD, reply);
 
-	if (error)
-		return fail_mapping(handle, error);
 	if (!take_hex(reply, "register", value, sizeof(value)) ||
 	    !take_hex(reply, "mac", evidence->mac, sizeof(evidence->mac)))
 		return fail(handle, -SEALED_ERR_UNSUPPORTED,
 			    "the target's answer makes no sense: %s", reply);
 	uuid_copy(evidence->uuid, mapping->uuid);
 	sealed_register_decode(value, &evidence->value);
+	return 0;
+}
+
+static int hold(const struct sealed_handle *handle,
+		const struct sealed_mapping *mapping,
+		struct sealed_evidence *evidence)
+{
+	char reply[SEALED_MAPPER_TEXT_BYTES];
+	int disk, error = mapping_commit(handle, SEALED_MSG_HOLD, reply);
+
+	if (error)
+		return fail_mapping(handle, error);
+	error = mapping_take_evidence(handle, mapping, reply, evidence);
+	if (error)
+		return error;
 	/* Or a second `cp DISK` would get the pages that the first one read. */
 	disk = mapping_open_disk(mapping);
 	if (disk >= 0) {

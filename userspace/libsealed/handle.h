@@ -159,6 +159,10 @@ int device_identify(const struct sealed_handle *handle,
 		    struct sealed_header *header);
 int device_unlock(struct sealed_handle *handle);
 int device_store_header(struct device *device);
+/* The same through @fd, from sealed_header_open(), if the disk may be in use. */
+int device_update_header(struct device *device, int fd);
+/* Does the unlocked header name an anchor that the volume is on its way to? */
+bool device_is_moving(const struct device *device);
 int device_anchor_key(const struct device *device, u8 key[SEALED_KEY_BYTES]);
 /* Checks that --expect is this volume's and authentic. */
 int device_check_evidence(const struct sealed_handle *handle);
@@ -186,12 +190,22 @@ int fail_to_open(const struct sealed_handle *handle, int error,
 /* anchor.c */
 int anchor_read_key(const struct sealed_handle *handle, const char *path,
 		    u8 key[SEALED_PUBLIC_KEY_BYTES]);
+/* Reads the admin key or the grant that @option names. */
+int anchor_read_authority(const struct sealed_handle *handle, int option,
+			  struct sealed_authority *authority);
 /* Whatever their epochs. */
 bool is_same_commit(const struct sealed_register *a,
 		    const struct sealed_register *b);
 /* Takes the key from --anchor-pubkey, or else @pinned, which may be NULL. */
 int anchor_describe(struct sealed_handle *handle, const u8 *pinned,
 		    struct sealed_admin *admin);
+/* For the volume of --uuid, at any anchor. */
+void anchor_locate(const struct sealed_handle *handle, const char *address,
+		   const u8 *key, struct sealed_admin *admin);
+/* sealed_admin_ask(), again and again within --wait. Quiet. */
+int anchor_await(const struct sealed_handle *handle,
+		 const struct sealed_admin *admin,
+		 struct sealed_register *value);
 /* Succeeds for an enrolled id, and for an unknown one if @known is not NULL. */
 int anchor_ask(const struct sealed_handle *handle,
 	       const struct sealed_admin *admin, struct sealed_register *value,

@@ -19,6 +19,10 @@ bool mapping_is_waiting(const struct sealed_handle *handle);
 /* Sends a message that may commit, with --wait. Quiet. */
 int mapping_commit(const struct sealed_handle *handle, const char *message,
 		   char *reply);
+/* From the reply to a hold or a detach. */
+int mapping_take_evidence(const struct sealed_handle *handle,
+			  const struct sealed_mapping *mapping,
+			  const char *reply, struct sealed_evidence *evidence);
 /* Opens the disk under it, or returns -1. */
 int mapping_open_disk(const struct sealed_mapping *mapping);
 

@@ -46,6 +46,11 @@ static void put_header(const struct sealed_header *header)
 		   (u64)SEALED_BLOCK_BYTES << header->geometry.ring_shift);
 	put_hex(report, "anchor_pubkey", header->anchor_key,
 		sizeof(header->anchor_key));
+	if (!sealed_is_zero(header->next_anchor_key,
+			    sizeof(header->next_anchor_key)))
+		put_hex(report, "next_anchor_pubkey", header->next_anchor_key,
+			sizeof(header->next_anchor_key));
+	put_flag(report, "rekeying", sealed_header_has_old_key(header));
 	json_object_object_add(report, "key_slots", describe_slots(header));
 }
 

@@ -42,4 +42,12 @@ static inline void sealed_limit_write_zeroes(struct queue_limits *limits,
 #endif
 }
 
+/* Since 6.11, a mapping has its disk's write cache even if it takes no flushes. */
+static inline void sealed_limit_write_through(struct queue_limits *limits)
+{
+#if LINUX_VERSION_CODE >= KERNEL_VERSION(6, 11, 0)
+	limits->features &= ~(BLK_FEAT_WRITE_CACHE | BLK_FEAT_FUA);
+#endif
+}
+
 #endif

@@ -1,17 +1,15 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-/* Carries out messages. Each returns an error, 0, or REPLIED. */
+/* Carries out messages. Each returns an error, 0, or SEALED_REPLIED. */
 
 #include "device.h"
 #include "message.h"
-
-#define REPLIED 1
 
 static int commit(struct sealed_device *device,
 		  const struct sealed_message *message)
 {
 	int error;
 
-	if (device->read_only)
+	if (!sealed_device_commits(device))
 		return 0;
 	if (device->suspended)
 		sealed_volume_resume(device->volume);
@@ -37,7 +35,7 @@ static int hold(struct sealed_device *device,
 	sealed_register_encode(&evidence, value);
 	DMEMIT("uuid=%pUb register=%*phN mac=%*phN", device->first_table.uuid,
 	       (int)sizeof(value), value, (int)sizeof(mac), mac);
-	return REPLIED;
+	return SEALED_REPLIED;
 }
 
 static int resize(struct sealed_device *device,
@@ -60,7 +58,7 @@ static int resize(struct sealed_device *device,
 	sealed_volume_status(device->volume, &status);
 	DMEMIT("size_bytes=%llu",
 	       status.anchored.shape.size_blocks << SEALED_BLOCK_SHIFT);
-	return REPLIED;
+	return SEALED_REPLIED;
 }
 
 static int start_defrag(struct sealed_device *device, u64 rate_bytes)
@@ -114,22 +112,24 @@ static int run_in_turn(struct sealed_device *device,
 	case SEALED_VERB_RESIZE:
 		return resize(device, message, result, maxlen);
 	case SEALED_VERB_UPGRADE:
-		return sealed_volume_upgrade(device->volume,
-					     SEALED_DEFAULT_FEATURES,
+		return sealed_volume_upgrade(device->volume, message->features,
 					     message->patience_ms);
 	case SEALED_VERB_SCRUB_START:
 		return sealed_scrub_start(&device->scrub, message->rate_bytes);
 	case SEALED_VERB_DEFRAG_START:
 		return start_defrag(device, message->rate_bytes);
+	case SEALED_VERB_ANCHOR_DETACH:
+		return sealed_detach_anchor(device, message, result, maxlen);
 	default:
 		return -EINVAL;
 	}
 }
 
-static int run(struct sealed_device *device,
+static int run(struct sealed_target *target,
 	       const struct sealed_message *message, char *result,
 	       unsigned int maxlen)
 {
+	struct sealed_device *device = target->device;
 	int error;
 
 	/* The ways out of a wait must not queue up behind the waiter. */
@@ -144,7 +144,14 @@ static int run(struct sealed_device *device,
 		return sealed_owner_release(&device->owner, message);
 	case SEALED_VERB_SCRUB_STATUS:
 		sealed_scrub_emit(&device->scrub, true, result, maxlen);
-		return REPLIED;
+		return SEALED_REPLIED;
+	case SEALED_VERB_ANCHOR_ATTACH:
+		return sealed_attach_anchor(target, message);
+	case SEALED_VERB_ANCHOR_DETACH:
+		if (message->lost)
+			return sealed_detach_anchor(device, message, result,
+						    maxlen);
+		break;
 	default:
 		break;
 	}
@@ -155,6 +162,35 @@ static int run(struct sealed_device *device,
 	return error;
 }
 
+/* Returns NULL, or why @message means nothing for this table's volume. */
+static const char *check_message(const struct sealed_table *table,
+				 const struct sealed_message *message)
+{
+	switch (message->verb) {
+	case SEALED_VERB_ANCHOR_DETACH:
+	case SEALED_VERB_ANCHOR_ATTACH:
+	case SEALED_VERB_REKEY_START:
+		if (table->ephemeral || table->has_expect)
+			return "this volume has no anchor";
+		return NULL;
+	case SEALED_VERB_ATOMIC_BEGIN:
+	case SEALED_VERB_ATOMIC_END:
+	case SEALED_VERB_ATOMIC_ABORT:
+	case SEALED_VERB_HOLD:
+	case SEALED_VERB_RELEASE:
+	case SEALED_VERB_UPGRADE:
+		if (table->ephemeral)
+			return "this is for a volume that opens again, not an ephemeral one";
+		return NULL;
+	case SEALED_VERB_RESIZE:
+		if (table->ephemeral && message->has_policy)
+			return "an ephemeral volume never runs out of spare";
+		return NULL;
+	default:
+		return NULL;
+	}
+}
+
 int sealed_target_message(struct dm_target *ti, unsigned int argc, char **argv,
 			  char *result, unsigned int maxlen)
 {
@@ -162,14 +198,19 @@ int sealed_target_message(struct dm_target *ti, unsigned int argc, char **argv,
 	struct sealed_device *device = target->device;
 	struct sealed_message message;
 	const char *problem = sealed_message_parse(argc, argv, &message);
+	int refusal = -EINVAL;
 
+	if (!problem) {
+		problem = check_message(&target->table, &message);
+		refusal = -EOPNOTSUPP;
+	}
 	if (problem) {
 		sealed_device_log(device, ERROR, "%s: %s", argv[0], problem);
-		return -EINVAL;
+		return refusal;
 	}
 	if (sealed_device_volume(device)) {
 		sealed_device_check_disk(device);
-		return run(device, &message, result, maxlen);
+		return run(target, &message, result, maxlen);
 	}
 	/* A volume that never opened has nothing to save and nothing to lose. */
 	if (message.verb == SEALED_VERB_COMMIT ||

@@ -86,8 +86,8 @@ static bool may_commit_unasked(struct sealed_device *device)
 	struct sealed_status status;
 
 	sealed_volume_status(device->volume, &status);
-	return !device->read_only && !status.atomic_active && !status.held &&
-	       status.state <= SEALED_STATE_WAITING;
+	return sealed_device_commits(device) && !status.atomic_active &&
+	       !status.held && status.state <= SEALED_STATE_WAITING;
 }
 
 static void commit_unasked(struct sealed_device *device,
@@ -122,6 +122,8 @@ static void destroy_device(struct sealed_device *device)
 	cancel_work_sync(&device->shutdown_work);
 	sealed_scrub_destroy(&device->scrub);
 	sealed_owner_destroy(&device->owner);
+	sealed_worklist_destroy(device->partial_writers);
+	mempool_exit(&device->kept_blocks);
 	sealed_worklist_destroy(device->writers);
 	sealed_worklist_destroy(device->readers);
 	if (device->volume) {
@@ -171,7 +173,8 @@ static int check_duplicates(struct dm_target *ti)
 		if (other->bdev == target->dev->bdev)
 			return refuse(ti, -EBUSY,
 				      "Another mapping already has this disk");
-		if (!other->read_only && !table_is_read_only(ti) &&
+		if (sealed_device_commits(other) && !table_is_read_only(ti) &&
+		    !target->table.ephemeral &&
 		    !memcmp(other->first_table.uuid, target->table.uuid,
 			    SEALED_UUID_BYTES))
 			return refuse(
@@ -179,6 +182,16 @@ static int check_duplicates(struct dm_target *ti)
 				"Another mapping already writes a volume with this id");
 	}
 	return 0;
+}
+
+/* A partial write waits for no later one, so one element ensures progress. */
+static bool allow_partial_writes(struct sealed_device *device)
+{
+	device->partial_writers =
+		sealed_worklist_create("partial", WQ_PERCPU, sealed_bio_write);
+	return device->partial_writers &&
+	       !mempool_init_kmalloc_pool(&device->kept_blocks, 1,
+					  2 * SEALED_BLOCK_BYTES);
 }
 
 static int create_device(struct dm_target *ti, const u8 *key)
@@ -211,13 +224,25 @@ static int create_device(struct dm_target *ti, const u8 *key)
 		sealed_worklist_create("write", WQ_UNBOUND, sealed_bio_write);
 	device->anchor = sealed_link_create(target->anchor);
 	if (!device->disk || !device->readers || !device->writers ||
-	    !device->anchor) {
+	    !device->anchor ||
+	    (target->table.small_sectors && !allow_partial_writes(device))) {
 		destroy_device(device);
 		return refuse(ti, -ENOMEM, "Out of memory");
 	}
 	list_add(&device->link, &devices);
 	target->device = device;
 	return 0;
+}
+
+static bool has_key(struct sealed_device *device, const u8 *key)
+{
+	u8 digest[SEALED_DIGEST_BYTES];
+	bool same = !sealed_sha256(key, SEALED_KEY_BYTES, digest);
+
+	mutex_lock(&device->table_lock);
+	same = same && sealed_equal(digest, device->key_digest, sizeof(digest));
+	mutex_unlock(&device->table_lock);
+	return same;
 }
 
 /*
@@ -230,15 +255,14 @@ static int check_reload(struct dm_target *ti, struct sealed_device *device,
 	struct sealed_target *target = ti->private;
 	const struct sealed_table *new = &target->table;
 	const struct sealed_table *old = &device->first_table;
-	u8 digest[SEALED_DIGEST_BYTES];
 	struct sealed_status status;
 
 	if (device->bdev != target->dev->bdev ||
+	    old->ephemeral != new->ephemeral ||
 	    memcmp(old->uuid, new->uuid, SEALED_UUID_BYTES))
 		return refuse(ti, -SEALED_ERR_OTHER_VOLUME,
 			      "A reload must keep the disk and the id");
-	if (key && (sealed_sha256(key, SEALED_KEY_BYTES, digest) ||
-		    !sealed_equal(digest, device->key_digest, sizeof(digest))))
+	if (key && !has_key(device, key))
 		return refuse(ti, -SEALED_ERR_KEY,
 			      "This is not the open volume's key");
 	if (device->read_only && !table_is_read_only(ti))
@@ -246,11 +270,14 @@ static int check_reload(struct dm_target *ti, struct sealed_device *device,
 			ti, -EROFS,
 			"The volume was opened read-only: close it first");
 	if (old->cache_mb != new->cache_mb || old->queue_mb != new->queue_mb ||
+	    old->small_sectors != new->small_sectors ||
+	    old->sizing.spare_rule != new->sizing.spare_rule ||
+	    old->sizing.spare_value != new->sizing.spare_value ||
 	    old->has_expect != new->has_expect ||
 	    memcmp(old->expect, new->expect, sizeof(old->expect)))
 		return refuse(
 			ti, -EINVAL,
-			"A reload cannot change cache_mb, queue_mb or expect");
+			"A reload cannot change cache_mb, queue_mb, sector_size, spare or expect");
 	sealed_volume_status(device->volume, &status);
 	if (ti->len >> SEALED_SECTORS_SHIFT > status.anchored.shape.size_blocks)
 		return refuse(
@@ -270,11 +297,28 @@ static struct sealed_device *find_open_device(struct mapped_device *md)
 	return NULL;
 }
 
+/*
+ * Already at the load: a suspend that waits for an anchor that has moved would
+ * keep this table from ever resuming.
+ */
+static void offer_anchor(struct sealed_target *target)
+{
+	struct sealed_device *device = target->device;
+
+	sealed_link_offer(device->anchor, target->anchor);
+	mutex_lock(&device->table_lock);
+	device->newest_anchor = target->anchor;
+	mutex_unlock(&device->table_lock);
+}
+
 int sealed_device_attach(struct dm_target *ti)
 {
 	struct sealed_target *target = ti->private;
-	u8 key[SEALED_KEY_BYTES];
-	int error = sealed_key_fetch(&target->table, key, &ti->error);
+	u8 key[SEALED_KEY_BYTES] = {};
+	int error =
+		target->table.ephemeral ?
+			0 :
+			sealed_key_fetch(&target->table.key, key, &ti->error);
 	bool key_is_gone = error == -ENOKEY || error == -EKEYEXPIRED;
 
 	mutex_lock(&devices_lock);
@@ -287,11 +331,7 @@ int sealed_device_attach(struct dm_target *ti)
 						       create_device(ti, key);
 	if (!error) {
 		target->device->targets++;
-		/*
-		 * Already now: a suspend that waits for an anchor that has
-		 * moved would keep this table from ever resuming.
-		 */
-		sealed_link_offer(target->device->anchor, target->anchor);
+		offer_anchor(target);
 	}
 	mutex_unlock(&devices_lock);
 	sealed_wipe(key, sizeof(key));
@@ -307,6 +347,8 @@ void sealed_device_detach(struct dm_target *ti)
 	mutex_lock(&device->table_lock);
 	if (device->event_table == ti->table)
 		device->event_table = NULL;
+	if (device->newest_anchor == target->anchor)
+		device->newest_anchor = NULL;
 	mutex_unlock(&device->table_lock);
 
 	/* Held through the close, so that nobody maps the disk before its end. */
@@ -354,8 +396,6 @@ static int open_volume(struct dm_target *ti)
 	struct sealed_config config = {
 		.name = device->name,
 		.disk = device->disk,
-		.link = table->has_expect ? NULL : device->anchor,
-		.key = device->key,
 		.read_only = device->read_only,
 		.min_size_blocks = ti->len >> SEALED_SECTORS_SHIFT,
 		.options = options_of(ti),
@@ -375,7 +415,13 @@ static int open_volume(struct dm_target *ti)
 	struct sealed_status status;
 	int error;
 
-	memcpy(config.uuid, table->uuid, sizeof(config.uuid));
+	if (table->ephemeral) {
+		config.ephemeral = &table->sizing;
+	} else {
+		config.link = table->has_expect ? NULL : device->anchor;
+		config.key = device->key;
+		memcpy(config.uuid, table->uuid, sizeof(config.uuid));
+	}
 	if (table->has_expect) {
 		sealed_register_decode(table->expect, &expect);
 		config.expect = &expect;
@@ -385,6 +431,11 @@ static int open_volume(struct dm_target *ti)
 		return error;
 	sealed_wipe(device->key, sizeof(device->key));
 	sealed_volume_status(volume, &status);
+	if ((status.anchored.sizing.features & SEALED_FEATURE_SECTOR_512) &&
+	    !table->small_sectors)
+		sealed_device_log(
+			device, WARNING,
+			"formatted for 512-byte sectors, but the table lacks sector_size:512");
 	device->max_request_sectors =
 		1U << (status.geometry.request_shift + SEALED_SECTORS_SHIFT);
 	/* Status and messages may look at any time. */

@@ -11,6 +11,7 @@
 
 #include <linux/device-mapper.h>
 #include <linux/dm-ioctl.h>
+#include <linux/mempool.h>
 #include <linux/mutex.h>
 #include <linux/workqueue.h>
 
@@ -42,10 +43,12 @@ struct sealed_device {
 	char name[DM_NAME_LEN];
 	struct sealed_table first_table;
 	bool read_only;
-	u8 key_digest[SEALED_DIGEST_BYTES];
 	struct sealed_disk *disk;
 	struct sealed_link *anchor;
 	struct sealed_worklist *readers, *writers;
+	/* Only with small sectors. An element of the pool is two blocks. */
+	struct sealed_worklist *partial_writers;
+	mempool_t kept_blocks;
 
 	/* Set once, by the first resume that works; see sealed_device_volume(). */
 	struct sealed_volume *volume;
@@ -68,6 +71,8 @@ struct sealed_device {
 	struct mutex table_lock; /* for what the last table to resume gave */
 	struct dm_table *event_table; /* while it lasts */
 	struct sealed_options options;
+	struct sealed_route *newest_anchor; /* of the last to load, likewise */
+	u8 key_digest[SEALED_DIGEST_BYTES]; /* or of a rekey's since */
 };
 
 struct sealed_target {
@@ -84,6 +89,12 @@ sealed_device_volume(struct sealed_device *device)
 {
 	/* Pairs with the release in open_volume(). */
 	return smp_load_acquire(&device->volume);
+}
+
+/* Whether a commit saves anything for a later open. */
+static inline bool sealed_device_commits(const struct sealed_device *device)
+{
+	return !device->read_only && !device->first_table.ephemeral;
 }
 
 #define sealed_device_log(device, level, ...) \
@@ -190,24 +201,36 @@ bool sealed_kernel_holds(struct block_device *bdev);
 
 /**
  * sealed_key_fetch() - Copy the volume key from the caller's keyrings.
- * @table: Names the key.
+ * @name: From a table or a message.
  * @key: Gets SEALED_KEY_BYTES, which the caller wipes.
  * @problem: Gets the words for an error.
  *
  * Return: 0 or an error: -ENOKEY or -EKEYEXPIRED if the key is not there.
  */
-int sealed_key_fetch(const struct sealed_table *table, u8 *key, char **problem);
+int sealed_key_fetch(const struct sealed_key_name *name, u8 *key,
+		     char **problem);
 
 /* bio.c */
 
 /* Sets up @ti for what sealed_target_map() can do. */
 void sealed_bio_configure(struct dm_target *ti);
 int sealed_target_map(struct dm_target *ti, struct bio *bio);
-/* The handlers of the two worklists. */
+/* The handlers of the worklists. */
 void sealed_bio_read(struct list_head *item);
 void sealed_bio_write(struct list_head *item);
 
+/* anchoring.c: messages, which return as those of control.c do. */
+
+int sealed_detach_anchor(struct sealed_device *device,
+			 const struct sealed_message *message, char *result,
+			 unsigned int maxlen);
+int sealed_attach_anchor(struct sealed_target *live,
+			 const struct sealed_message *message);
+
 /* control.c and status.c */
+
+/* A message has succeeded, and its result holds a reply. */
+#define SEALED_REPLIED 1
 
 int sealed_target_message(struct dm_target *ti, unsigned int argc, char **argv,
 			  char *result, unsigned int maxlen);

@@ -6,7 +6,8 @@
 
 #include "device.h"
 
-int sealed_key_fetch(const struct sealed_table *table, u8 *key, char **problem)
+int sealed_key_fetch(const struct sealed_key_name *name, u8 *key,
+		     char **problem)
 {
 	const struct user_key_payload *payload;
 	struct key *found;
@@ -14,8 +15,8 @@ int sealed_key_fetch(const struct sealed_table *table, u8 *key, char **problem)
 
 	*problem =
 		"The key is not in the keyring, or no longer: run sealedctl table again";
-	found = request_key(table->logon_key ? &key_type_logon : &key_type_user,
-			    table->key_description, NULL);
+	found = request_key(name->logon ? &key_type_logon : &key_type_user,
+			    name->description, NULL);
 	if (IS_ERR(found)) {
 		error = PTR_ERR(found);
 		goto out;

@@ -8,6 +8,9 @@ enum {
 	TAKES_OWNER = 2,
 	TAKES_SIZING = 4,
 	TAKES_RATE = 8,
+	TAKES_FEATURES = 16,
+	TAKES_LOST = 32,
+	NEEDS_KEY = 64,
 	TAKES_BOTH = TAKES_WAIT | TAKES_OWNER,
 };
 
@@ -23,12 +26,18 @@ static const struct {
 	[SEALED_VERB_HOLD] = { SEALED_MSG_HOLD, TAKES_BOTH },
 	[SEALED_VERB_RELEASE] = { SEALED_MSG_RELEASE, TAKES_BOTH },
 	[SEALED_VERB_RESIZE] = { SEALED_MSG_RESIZE, TAKES_WAIT | TAKES_SIZING },
-	[SEALED_VERB_UPGRADE] = { SEALED_MSG_UPGRADE, TAKES_WAIT },
+	[SEALED_VERB_UPGRADE] = { SEALED_MSG_UPGRADE,
+				  TAKES_WAIT | TAKES_FEATURES },
 	[SEALED_VERB_SCRUB_START] = { SEALED_MSG_SCRUB_START, TAKES_RATE },
 	[SEALED_VERB_SCRUB_STOP] = { SEALED_MSG_SCRUB_STOP, 0 },
 	[SEALED_VERB_SCRUB_STATUS] = { SEALED_MSG_SCRUB_STATUS, 0 },
 	[SEALED_VERB_DEFRAG_START] = { SEALED_MSG_DEFRAG_START, TAKES_RATE },
 	[SEALED_VERB_DEFRAG_STOP] = { SEALED_MSG_DEFRAG_STOP, 0 },
+	[SEALED_VERB_ANCHOR_DETACH] = { SEALED_MSG_ANCHOR_DETACH,
+					TAKES_WAIT | TAKES_LOST },
+	[SEALED_VERB_ANCHOR_ATTACH] = { SEALED_MSG_ANCHOR_ATTACH, TAKES_WAIT },
+	[SEALED_VERB_REKEY_START] = { SEALED_MSG_REKEY_START,
+				      NEEDS_KEY | TAKES_WAIT | TAKES_RATE },
 };
 
 /* How many words @phrase takes up at the start of @argv, or 0. */
@@ -57,30 +66,6 @@ static const char *parse_wait(const char *text, struct sealed_message *message)
 	return NULL;
 }
 
-static const char *parse_spare(char *text, struct sealed_sizing *sizing)
-{
-	size_t length = strlen(text);
-	u64 bytes;
-
-	if (!strcmp(text, "default")) {
-		sizing->spare_rule = SEALED_SPARE_DEFAULT;
-		sizing->spare_value = 0;
-	} else if (length && text[length - 1] == '%') {
-		sizing->spare_rule = SEALED_SPARE_PERCENT;
-		text[length - 1] = '\0';
-		if (kstrtou64(text, 10, &sizing->spare_value) ||
-		    sizing->spare_value > 100)
-			return "a spare is at most 100%";
-	} else {
-		if (kstrtou64(text, 10, &bytes) || bytes > U64_MAX / 2)
-			return "spare takes default, BYTES or PERCENT%";
-		sizing->spare_rule = SEALED_SPARE_BLOCKS;
-		sizing->spare_value = (bytes + SEALED_BLOCK_BYTES - 1) >>
-				      SEALED_BLOCK_SHIFT;
-	}
-	return NULL;
-}
-
 static const char *parse_policy(const char *text, struct sealed_sizing *sizing)
 {
 	if (!strcmp(text, "fail"))
@@ -94,11 +79,36 @@ static const char *parse_policy(const char *text, struct sealed_sizing *sizing)
 	return NULL;
 }
 
+static u64 upgradable_feature(const char *name)
+{
+	for (u64 bit = 1; bit <= SEALED_DEFAULT_FEATURES; bit <<= 1)
+		if (!strcmp(name, sealed_features_text(bit)))
+			return bit & SEALED_DEFAULT_FEATURES;
+	return 0;
+}
+
+static const char *parse_features(char *list, u64 *features)
+{
+	*features = 0;
+	while (list) {
+		u64 feature = upgradable_feature(strsep(&list, ","));
+
+		if (!feature)
+			return "features takes twins and carry, with a comma";
+		*features |= feature;
+	}
+	return NULL;
+}
+
 static const char *parse_argument(char *value, struct sealed_message *message)
 {
 	unsigned int takes = verbs[message->verb].takes;
 	const char *name = strsep(&value, ":");
 
+	if ((takes & TAKES_LOST) && !value && !strcmp(name, SEALED_ARG_LOST)) {
+		message->lost = true;
+		return NULL;
+	}
 	if (!value)
 		takes = 0;
 	if ((takes & TAKES_WAIT) && !strcmp(name, SEALED_ARG_WAIT))
@@ -116,12 +126,16 @@ static const char *parse_argument(char *value, struct sealed_message *message)
 	}
 	if ((takes & TAKES_SIZING) && !strcmp(name, SEALED_ARG_SPARE)) {
 		message->has_spare = true;
-		return parse_spare(value, &message->sizing);
+		return sealed_parse_spare(value, &message->sizing);
 	}
 	if ((takes & TAKES_SIZING) && !strcmp(name, SEALED_ARG_POLICY)) {
 		message->has_policy = true;
 		return parse_policy(value, &message->sizing);
 	}
+	if ((takes & TAKES_FEATURES) && !strcmp(name, SEALED_ARG_FEATURES))
+		return parse_features(value, &message->features);
+	if ((takes & NEEDS_KEY) && !strcmp(name, SEALED_ARG_KEY))
+		return sealed_parse_key(value, &message->key);
 	return "unknown argument for this message";
 }
 
@@ -133,6 +147,7 @@ const char *sealed_message_parse(unsigned int argc, char **argv,
 
 	memset(message, 0, sizeof(*message));
 	message->patience_ms = SEALED_DEFAULT_WAIT_SECONDS * MSEC_PER_SEC;
+	message->features = SEALED_FEATURE_TWINS;
 	for (unsigned int verb = 0; verb < SEALED_VERBS && !used; verb++) {
 		message->verb = verb;
 		used = match_phrase(verbs[verb].phrase, argc, argv);
@@ -141,5 +156,8 @@ const char *sealed_message_parse(unsigned int argc, char **argv,
 		return "unknown message";
 	while (used < argc && !problem)
 		problem = parse_argument(argv[used++], message);
+	if (!problem && (verbs[message->verb].takes & NEEDS_KEY) &&
+	    !message->key.description[0])
+		return "name the new key, as key::32:logon:DESCRIPTION";
 	return problem;
 }

@@ -4,7 +4,7 @@
 #define SEALED_MESSAGE_H
 
 #include "sealed/control.h"
-#include "sealed/ondisk.h"
+#include "words.h"
 
 enum sealed_verb {
 	SEALED_VERB_COMMIT,
@@ -21,6 +21,9 @@ enum sealed_verb {
 	SEALED_VERB_SCRUB_STATUS,
 	SEALED_VERB_DEFRAG_START,
 	SEALED_VERB_DEFRAG_STOP,
+	SEALED_VERB_ANCHOR_DETACH,
+	SEALED_VERB_ANCHOR_ATTACH,
+	SEALED_VERB_REKEY_START,
 	SEALED_VERBS
 };
 
@@ -29,6 +32,9 @@ struct sealed_message {
 	u32 patience_ms; /* 0: for ever */
 	u32 owner; /* 0: the caller */
 	u64 rate_bytes; /* per second; 0: no limit */
+	u64 features;
+	bool lost;
+	struct sealed_key_name key;
 	bool has_spare, has_policy;
 	struct sealed_sizing sizing;
 };

@@ -21,9 +21,18 @@ static const char *defrag_state(const struct sealed_device *device,
 	return status->state <= SEALED_STATE_WAITING ? "done" : "failed";
 }
 
+static const char *link_state(const struct sealed_table *table,
+			      const struct sealed_status *status)
+{
+	if (table->ephemeral || table->has_expect)
+		return "none";
+	return status->detached ? "detached" : "attached";
+}
+
 static void emit_status(struct sealed_device *device, char *result,
 			unsigned int maxlen)
 {
+	const struct sealed_table *table = &device->first_table;
 	const struct sealed_commit_info *anchored;
 	struct sealed_status status;
 	unsigned int sz = 0;
@@ -37,24 +46,27 @@ static void emit_status(struct sealed_device *device, char *result,
 	anchored = &status.anchored;
 
 	DMEMIT("state=%s uuid=%pUb root=%*phN", sealed_state_name(status.state),
-	       device->first_table.uuid, SEALED_DIGEST_BYTES,
-	       anchored->id.digest);
+	       status.uuid, SEALED_DIGEST_BYTES, anchored->id.digest);
 	DMEMIT(" recovery=%s on_spare_full=%s cipher_driver=%s",
 	       sealed_recovery_name(status.recovery),
 	       sealed_policy_name(anchored->sizing.policy),
 	       status.cipher_driver);
-	DMEMIT(" volume_features=%s",
-	       sealed_features_text(anchored->sizing.features));
+	DMEMIT(" volume_features=%s anchor_link=%s",
+	       sealed_features_text(anchored->sizing.features),
+	       link_state(table, &status));
 	EMIT_NUMBER("atomic_active", status.atomic_active);
 	EMIT_NUMBER("held", status.held);
 	EMIT_NUMBER("written", anchored->written);
 	EMIT_NUMBER("read_only", device->read_only);
+	EMIT_NUMBER("ephemeral", table->ephemeral);
+	EMIT_NUMBER("sector_size", sealed_sector_bytes(table));
 	EMIT_BYTES("size_bytes", anchored->shape.size_blocks);
 	EMIT_BYTES("spare_bytes", anchored->shape.spare_blocks);
 	EMIT_BYTES("free_bytes", status.free_blocks);
 	EMIT_BYTES("uncommitted_bytes", status.uncommitted_blocks);
 	EMIT_NUMBER("uncommitted_age_ms", status.uncommitted_age_ms);
 	EMIT_NUMBER("memory_bytes", status.memory_bytes);
+	EMIT_NUMBER("borrowed_bytes", status.borrowed_bytes);
 	EMIT_NUMBER("committed_seq", status.committed_sequence);
 	EMIT_NUMBER("anchored_seq", anchored->id.sequence);
 	EMIT_NUMBER("writer_epoch", anchored->id.epoch);
@@ -69,6 +81,9 @@ static void emit_status(struct sealed_device *device, char *result,
 	EMIT_BYTES("scattered_bytes", status.scattered_blocks);
 	DMEMIT(" defrag=%s", defrag_state(device, &status));
 	EMIT_BYTES("defrag_position_bytes", status.defrag_position);
+	DMEMIT(" rekey=%s", status.rekey.active ? "running" : "idle");
+	EMIT_BYTES("rekey_position_bytes", status.rekey.position);
+	EMIT_NUMBER("rekey_rate", status.rekey.rate);
 	for (int i = 0; i < SEALED_COUNTERS; i++)
 		EMIT_NUMBER(sealed_counter_name(i), status.counters[i]);
 	DMEMIT(" ");
@@ -98,6 +113,21 @@ static unsigned int emit_endpoint(const struct sealed_endpoint *endpoint,
 	return sz;
 }
 
+static unsigned int emit_spare(const struct sealed_sizing *sizing, char *result,
+			       unsigned int maxlen)
+{
+	unsigned int sz = 0;
+
+	DMEMIT(" " SEALED_OPT_SPARE ":");
+	if (sizing->spare_rule == SEALED_SPARE_PERCENT)
+		DMEMIT("%llu%%", sizing->spare_value);
+	else if (sizing->spare_rule == SEALED_SPARE_BLOCKS)
+		DMEMIT("%llu", sizing->spare_value << SEALED_BLOCK_SHIFT);
+	else
+		DMEMIT("default");
+	return sz;
+}
+
 static void emit_options(const struct sealed_table *table, char *result,
 			 unsigned int maxlen)
 {
@@ -105,15 +135,22 @@ static void emit_options(const struct sealed_table *table, char *result,
 			     SEALED_DEFAULT_HEARTBEAT_SECONDS;
 	bool own_disk_timeout = table->disk_timeout_seconds !=
 				SEALED_DEFAULT_DISK_TIMEOUT_SECONDS;
-	unsigned int count = table->allow_discards + !!table->on_corruption +
-			     !!table->cache_mb + !!table->queue_mb +
-			     !!table->timeout_seconds + own_heartbeat +
-			     own_disk_timeout + table->no_cleaner +
-			     !!table->cleaner_rate + table->has_expect;
+	unsigned int count =
+		table->allow_discards + !!table->on_corruption +
+		!!table->cache_mb + !!table->queue_mb +
+		!!table->timeout_seconds + own_heartbeat + own_disk_timeout +
+		table->no_cleaner + !!table->cleaner_rate + table->has_expect +
+		table->ephemeral + table->has_spare + table->small_sectors;
 	unsigned int sz = 0;
 
 	if (count)
 		DMEMIT(" %u", count);
+	if (table->ephemeral)
+		DMEMIT(" " SEALED_OPT_EPHEMERAL);
+	if (table->has_spare)
+		sz += emit_spare(&table->sizing, result + sz, maxlen - sz);
+	if (table->small_sectors)
+		DMEMIT(" " SEALED_OPT_SECTOR_SIZE ":512");
 	if (table->allow_discards)
 		DMEMIT(" " SEALED_OPT_ALLOW_DISCARDS);
 	if (table->on_corruption == SEALED_CORRUPTION_PANICS)
@@ -149,10 +186,14 @@ static void emit_table(const struct sealed_target *target, char *result,
 	const struct sealed_table *table = &target->table;
 	unsigned int sz = 0;
 
-	DMEMIT("%s :%u:%s:%s", target->dev->name, SEALED_KEY_BYTES,
-	       table->logon_key ? "logon" : "user", table->key_description);
-	DMEMIT(" %pUb %s", table->uuid,
-	       table->anchor_count ? "" : SEALED_NO_ANCHOR);
+	DMEMIT("%s ", target->dev->name);
+	if (table->ephemeral)
+		DMEMIT(SEALED_EPHEMERAL_FIELDS);
+	else
+		DMEMIT(":%u:%s:%s %pUb %s", SEALED_KEY_BYTES,
+		       table->key.logon ? "logon" : "user",
+		       table->key.description, table->uuid,
+		       table->anchor_count ? "" : SEALED_NO_ANCHOR);
 	for (u32 i = 0; i < table->anchor_count; i++) {
 		if (i)
 			DMEMIT(",");
@@ -183,6 +224,8 @@ static void emit_measurement(const struct target_type *type,
 	       table->heartbeat_seconds);
 	if (table->has_expect)
 		DMEMIT(",expect=%*phN", SEALED_REGISTER_BYTES, table->expect);
+	if (table->ephemeral)
+		DMEMIT(",ephemeral=y");
 	DMEMIT(";");
 }
 

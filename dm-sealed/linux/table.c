@@ -5,26 +5,6 @@
 
 #define FIXED_ARGUMENTS 4
 
-/* libdevmapper cannot quote white space, so such a line would not reload. */
-static bool copy_text(char *to, const char *from, size_t size)
-{
-	return strscpy(to, from, size) > 0 && !strpbrk(to, " \t\n\v\f\r");
-}
-
-static const char *parse_key(const char *word, struct sealed_table *table)
-{
-	size_t prefix = str_has_prefix(word, ":32:logon:");
-
-	table->logon_key = prefix;
-	prefix = prefix ?: str_has_prefix(word, ":32:user:");
-	if (!prefix)
-		return "The key must be a keyring reference, :32:logon:DESCRIPTION";
-	if (!copy_text(table->key_description, word + prefix,
-		       sizeof(table->key_description)))
-		return "The key's description must have 1 to 255 bytes and no spaces";
-	return NULL;
-}
-
 static const char *parse_uuid(const char *word, struct sealed_table *table)
 {
 	uuid_t uuid;
@@ -60,7 +40,7 @@ static const char *parse_tcp(char *text, struct sealed_endpoint *endpoint)
 		text++;
 	}
 	if (bracketed != !!strchr(text, ':') ||
-	    !copy_text(endpoint->name, text, sizeof(endpoint->name)))
+	    !sealed_copy_word(endpoint->name, text, sizeof(endpoint->name)))
 		return "A TCP anchor needs an IPv4 address, or an IPv6 address in brackets";
 	return NULL;
 }
@@ -79,7 +59,7 @@ static const char *parse_unix(const char *text,
 {
 	endpoint->transport = SEALED_TRANSPORT_UNIX;
 	if (text[0] != '/' ||
-	    !copy_text(endpoint->name, text, sizeof(endpoint->name)))
+	    !sealed_copy_word(endpoint->name, text, sizeof(endpoint->name)))
 		return "A Unix anchor needs an absolute path of at most 107 bytes, with no spaces";
 	return NULL;
 }
@@ -144,6 +124,14 @@ static const char *parse_rate(const char *text, u64 *value)
 	return NULL;
 }
 
+static const char *parse_sector_size(const char *text, bool *small)
+{
+	*small = !strcmp(text, "512");
+	if (!*small && strcmp(text, "4096") != 0)
+		return "sector_size takes 512 or 4096";
+	return NULL;
+}
+
 static const char *parse_expect(const char *text, struct sealed_table *table)
 {
 	if (strlen(text) != 2 * sizeof(table->expect) ||
@@ -161,6 +149,10 @@ static const char *parse_flag(const char *word, struct sealed_table *table)
 	}
 	if (!strcmp(word, SEALED_OPT_NO_CLEANER)) {
 		table->no_cleaner = true;
+		return NULL;
+	}
+	if (!strcmp(word, SEALED_OPT_EPHEMERAL)) {
+		table->ephemeral = true;
 		return NULL;
 	}
 	if (!strcmp(word, SEALED_OPT_PANIC))
@@ -188,6 +180,12 @@ static const char *parse_option(char *value, struct sealed_table *table)
 		return parse_seconds(value, &table->disk_timeout_seconds);
 	if (!strcmp(name, SEALED_OPT_CLEANER_RATE))
 		return parse_rate(value, &table->cleaner_rate);
+	if (!strcmp(name, SEALED_OPT_SECTOR_SIZE))
+		return parse_sector_size(value, &table->small_sectors);
+	if (!strcmp(name, SEALED_OPT_SPARE)) {
+		table->has_spare = true;
+		return sealed_parse_spare(value, &table->sizing);
+	}
 	if (!strcmp(name, SEALED_OPT_EXPECT))
 		return parse_expect(value, table);
 	return "Unknown option";
@@ -206,6 +204,33 @@ static const char *parse_options(unsigned int argc, char **argv,
 	return problem;
 }
 
+static const char *parse_identity(char **argv, struct sealed_table *table)
+{
+	const char *problem = sealed_parse_key(argv[1], &table->key) ?:
+				      parse_uuid(argv[2], table)     ?:
+				      parse_anchors(argv[3], table);
+
+	if (problem)
+		return problem;
+	if (!table->anchor_count && !table->has_expect)
+		return "Only a table with the expect option may leave out the anchor";
+	if (table->has_spare)
+		return "Only an ephemeral volume takes spare from its table: send resize";
+	return NULL;
+}
+
+static const char *check_ephemeral(char **argv,
+				   const struct sealed_table *table)
+{
+	for (unsigned int i = 1; i < FIXED_ARGUMENTS; i++)
+		if (strcmp(argv[i], "-") != 0)
+			return "An ephemeral volume has no key, id or anchor: give - for each";
+	if (table->has_expect || table->timeout_seconds ||
+	    table->heartbeat_seconds != SEALED_DEFAULT_HEARTBEAT_SECONDS)
+		return "An ephemeral volume takes no expect, anchor_timeout or anchor_heartbeat";
+	return NULL;
+}
+
 const char *sealed_table_parse(unsigned int argc, char **argv,
 			       struct sealed_table *table)
 {
@@ -214,20 +239,14 @@ const char *sealed_table_parse(unsigned int argc, char **argv,
 	memset(table, 0, sizeof(*table));
 	table->heartbeat_seconds = SEALED_DEFAULT_HEARTBEAT_SECONDS;
 	table->disk_timeout_seconds = SEALED_DEFAULT_DISK_TIMEOUT_SECONDS;
+	table->sizing.spare_rule = SEALED_SPARE_PERCENT;
+	table->sizing.spare_value = SEALED_DEFAULT_EPHEMERAL_SPARE_PERCENT;
 	if (argc < FIXED_ARGUMENTS)
 		return "Expected <device> <key> <uuid> <anchor> [<#options> <option>...]";
-	problem = parse_key(argv[1], table);
-	if (problem)
-		return problem;
-	problem = parse_uuid(argv[2], table);
-	if (problem)
-		return problem;
-	problem = parse_anchors(argv[3], table);
-	if (problem)
-		return problem;
 	problem = parse_options(argc - FIXED_ARGUMENTS, argv + FIXED_ARGUMENTS,
 				table);
-	if (!problem && !table->anchor_count && !table->has_expect)
-		return "Only a table with the expect option may leave out the anchor";
-	return problem;
+	if (problem)
+		return problem;
+	return table->ephemeral ? check_ephemeral(argv, table) :
+				  parse_identity(argv, table);
 }

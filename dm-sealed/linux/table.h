@@ -5,8 +5,8 @@
 
 #include "sealed/anchor.h"
 #include "sealed/control.h"
+#include "words.h"
 
-#define SEALED_KEY_DESCRIPTION_BYTES 256
 /* As in a sockaddr_un. */
 #define SEALED_ENDPOINT_NAME_BYTES 108
 
@@ -31,20 +31,29 @@ enum sealed_on_corruption {
 };
 
 struct sealed_table {
-	bool logon_key; /* or else of type "user" */
-	char key_description[SEALED_KEY_DESCRIPTION_BYTES];
+	bool ephemeral; /* and so with no key, id or anchor */
+	bool has_spare;
+	struct sealed_sizing sizing; /* of an ephemeral volume */
+
+	struct sealed_key_name key;
 	u8 uuid[SEALED_UUID_BYTES];
 	u32 anchor_count;
 	struct sealed_endpoint anchors[SEALED_MAX_ANCHORS];
 
 	bool allow_discards, no_cleaner;
 	enum sealed_on_corruption on_corruption;
+	bool small_sectors; /* of 512 bytes */
 	u32 cache_mb, queue_mb; /* 0: the engine's default */
 	u32 timeout_seconds, heartbeat_seconds, disk_timeout_seconds;
 	u64 cleaner_rate; /* bytes per second; 0: no limit */
 	bool has_expect;
 	u8 expect[SEALED_REGISTER_BYTES];
 };
+
+static inline u32 sealed_sector_bytes(const struct sealed_table *table)
+{
+	return table->small_sectors ? 512 : SEALED_BLOCK_BYTES;
+}
 
 /**
  * sealed_table_parse() - Decode a table line.

@@ -12,12 +12,14 @@
 static const char *check_table(struct dm_target *ti)
 {
 	struct sealed_target *target = ti->private;
+	bool writable = dm_table_get_mode(ti->table) & BLK_OPEN_WRITE;
 
 	if (!IS_ALIGNED(ti->len, 1U << SEALED_SECTORS_SHIFT))
 		return "The length must be a multiple of 8 sectors";
-	if (target->table.has_expect &&
-	    (dm_table_get_mode(ti->table) & BLK_OPEN_WRITE))
+	if (target->table.has_expect && writable)
 		return "The expect option needs a read-only table";
+	if (target->table.ephemeral && !writable)
+		return "An ephemeral volume needs a writable table";
 	return NULL;
 }
 
@@ -157,7 +159,9 @@ static int sealed_iterate_devices(struct dm_target *ti,
 
 static void sealed_io_hints(struct dm_target *ti, struct queue_limits *limits)
 {
-	limits->logical_block_size = SEALED_BLOCK_BYTES;
+	const struct sealed_target *target = ti->private;
+
+	limits->logical_block_size = sealed_sector_bytes(&target->table);
 	limits->physical_block_size = SEALED_BLOCK_BYTES;
 	limits->io_min = SEALED_BLOCK_BYTES;
 	/* Where a block lies on the disk has nothing to do with its number. */
@@ -169,6 +173,8 @@ static void sealed_io_hints(struct dm_target *ti, struct queue_limits *limits)
 	limits->max_discard_sectors = MAX_DISCARD_SECTORS;
 	limits->max_hw_discard_sectors = MAX_DISCARD_SECTORS;
 	sealed_limit_write_zeroes(limits, MAX_DISCARD_SECTORS);
+	if (target->table.ephemeral)
+		sealed_limit_write_through(limits);
 }
 
 /*

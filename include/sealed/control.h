@@ -185,7 +185,7 @@
  *             uncommitted_age_ms committed_seq anchored_seq writer_epoch key_id
  *             forced_commits queue_entries replayed_records
  *             scattered_bytes defrag_position_bytes sector_size
- *             rekey_position_bytes rekey_rate
+ *             rekey_position_bytes rekey_rate borrowed_bytes
  *             commit_latency_us.p50 (and .p99) anchor_latency_us.p50 (and
  *             .p99), the scrub's numbers, and each sealed_counter_name()
  *

@@ -11,8 +11,8 @@
 
 static void check_table(const struct sealed_table *table)
 {
-	sealed_assert(memchr(table->key_description, 0,
-			     sizeof(table->key_description)));
+	sealed_assert(memchr(table->key.description, 0,
+			     sizeof(table->key.description)));
 	sealed_assert(table->anchor_count <= SEALED_MAX_ANCHORS);
 	for (u32 i = 0; i < table->anchor_count; i++)
 		sealed_assert(memchr(table->anchors[i].name, 0,

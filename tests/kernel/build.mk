@@ -8,7 +8,7 @@ demo:
 	@$(MAKE) -j$(JOBS) demo-programs
 	@tests/kernel/demo/demo.sh
 
-SCENARIOS := data spare size refusals atomic upkeep lifecycle anchor
+SCENARIOS := data spare size refusals atomic upkeep lifecycle anchor ephemeral sectors
 # On a busy host two CPUs spend most of their time waiting for each other.
 # With preemption, one still interleaves the workers.
 ONE_CPU := VM_CPUS=1 VM_APPEND=preempt=full
@@ -16,7 +16,7 @@ ONE_CPU := VM_CPUS=1 VM_APPEND=preempt=full
 SUITES += $(VM_TARGETS) vm-crash
 suite-vm-6.12: vm-tools vm-6.12
 	@$(ONE_CPU) tests/kernel/scenarios.sh 6.12 $(SCENARIOS)
-	@$(ONE_CPU) VM_MEMORY_MB=256 tests/kernel/scenarios.sh 6.12 small-machine trace
+	@$(ONE_CPU) VM_MEMORY_MB=256 tests/kernel/scenarios.sh 6.12 small-machine swap trace
 
 suite-vm-6.1: vm-tools vm-6.1
 	@$(ONE_CPU) ONLY='keeps its|G3|R16|G1|TCP|flushes|R23|requests over' \
@@ -53,6 +53,7 @@ soak-vm-scenarios: vm-tools $(VM_TARGETS)
 
 soak-vm-power-cuts: vm-tools $(VM_TARGETS)
 	@$(ONE_CPU) tests/kernel/power-cuts.sh 100 $(KERNEL_SERIES)
+	@$(ONE_CPU) SECTOR_SIZE=512 tests/kernel/power-cuts.sh 20 $(KERNEL_SERIES)
 
 soak-vm-log-writes: vm-tools vm-6.1
 	@$(ONE_CPU) tests/kernel/log-writes.sh 6.1 200

@@ -36,6 +36,12 @@ new_volume() {
 	open_volume "$@"
 }
 
+# ephemeral_volume LENGTH [OPTION...]
+ephemeral_volume() {
+	dmsetup create vault --table \
+		"0 $(($(numfmt --from=iec "${1^^}") / 512)) sealed $DISK - - - $# ephemeral ${*:2}"
+}
+
 close_volume() {
 	dmsetup remove vault
 }
@@ -124,6 +130,11 @@ disk_changes() {
 	read -ra counts <"$(stat -c /sys/dev/block/%Hr:%Lr/stat "${1:-$DISK}")" ||
 		return
 	echo $((counts[4] + counts[11]))
+}
+
+# queue_limit DEVICE NAME
+queue_limit() {
+	cat "$(stat -c "/sys/dev/block/%Hr:%Lr/queue/$2" "$1")"
 }
 
 # fio_verified FILE SIZE [OPTION...]: writes at random, then checks every block.

@@ -103,6 +103,75 @@ moves_under_suspend() {
 	[ "$(</mnt/file)" = moved ]
 }
 
+# The address stays the same, and means something only in the new namespace.
+moves_to_a_namespace() {
+	local writer inside
+
+	start_anchor tcp:127.0.0.1:7000
+	ANCHOR=tcp:127.0.0.1:7000 new_volume
+	mkfs.ext4 -q "$VAULT"
+	mount "$VAULT" /mnt
+	stop_anchor
+	spawn dd of=/mnt/file conv=fsync if=/etc/passwd
+	writer=$!
+	eventually has state=waiting
+	start_anchor
+	touch /run/netns
+	unshare --net=/run/netns busybox ip link set lo up
+	trap 'umount /run/netns' EXIT
+	inside=(nsenter --net=/run/netns)
+	spawn "${inside[@]}" socat TCP-LISTEN:7000,bind=127.0.0.1,fork "UNIX:${ANCHOR#*:}"
+	"${inside[@]}" dmsetup reload vault --table "$(dmsetup table vault)"
+	dmsetup resume --noflush vault
+	wait $writer
+	umount /mnt
+	has state=ok
+}
+
+# The same register answers at the new address, as after a change that was called off.
+detaches() {
+	local table reply suspender committer
+
+	start_anchor tcp:127.0.0.1:7000
+	ANCHOR=tcp:127.0.0.1:7000 new_volume
+	table=$(dmsetup table vault)
+	mkfs.ext4 -q "$VAULT"
+	mount "$VAULT" /mnt
+	tell anchor attach
+	reply=$(tell anchor detach)
+	[[ $reply =~ ^uuid=$(volume_id)\ register=[0-9a-f]{112}\ ticket=[0-9]+\ mac=[0-9a-f]{64}$ ]]
+	has anchor_link=detached
+	echo moved >/mnt/file
+	spawn dmsetup suspend vault
+	suspender=$!
+	eventually fails has uncommitted_bytes=0
+	[ "$(tell anchor detach)" = "$reply" ]
+
+	dmsetup reload vault --table "${table/tcp:127.0.0.1:7000/unix:/run/anchor.sock}"
+	says 'Protocol driver not attached' tell anchor attach wait:1
+	has anchor_link=detached
+	kill -0 $suspender
+	dmsetup reload vault --table "${table/tcp:127.0.0.1:7000/$ANCHOR}"
+	tell anchor attach
+	wait $suspender
+	dmsetup resume --noflush vault
+	has state=ok anchor_link=attached
+	umount /mnt
+
+	# Neither message may queue up behind the one that waits.
+	stop_anchor
+	put lost 4000
+	spawn tell commit wait:0
+	committer=$!
+	eventually has state=waiting
+	tell anchor detach lost
+	start_anchor
+	tell anchor attach
+	wait $committer
+	crash_volume
+	holds 4000 lost
+}
+
 suspend_gives_up() {
 	local suspender
 
@@ -230,6 +299,9 @@ scenario "flushes wait for an anchor that stops, and go on when it returns" \
 scenario "a noflush reload takes waiting flushes to the anchor's new address" moves
 scenario "a reload cures a suspend of ext4 that waits for the anchor" \
 	moves_under_suspend
+scenario "a reload from another network namespace cures ext4's waiting flushes" \
+	moves_to_a_namespace
+scenario "a detached volume waits, and attaches where its last table says" detaches
 scenario "a suspend gives up on an absent anchor, and loses nothing" suspend_gives_up
 scenario "a loaded table's addresses serve only until it is cleared" cleared_table
 scenario "an outage under a commit, a suspend and an open hangs no task" no_hung_tasks

@@ -90,10 +90,6 @@ zeroes_on_any_disk() {
 	holds 0 ''
 }
 
-queue_limit() {
-	cat "$(stat -c "/sys/dev/block/%Hr:%Lr/queue/$2" "$1")"
-}
-
 no_plaintext() {
 	carve 32M
 	new_volume

@@ -76,6 +76,8 @@ bad_tables() {
 	refused 'count the options' "$good $ANCHOR 2 allow_discards"
 	refused 'Unknown option' "$good $ANCHOR 1 ignore_corruption"
 	refused 'from 1 to 16384' "$good $ANCHOR 1 cache_mb:16385"
+	refused '512 or 4096' "$good $ANCHOR 1 sector_size:1024"
+	refused 'Only an ephemeral' "$good $ANCHOR 1 spare:5%"
 	refused 'read-only table' "$good - 1 expect:$(printf %0112d 0)"
 	refused 'Cannot open the disk' "/dev/none $key $uuid $ANCHOR"
 	sectors=$((sectors - 1)) refused 'multiple of 8' "$good $ANCHOR"
@@ -87,6 +89,11 @@ bad_tables() {
 	logged 'unknown message'
 	fails tell commit rate:1
 	logged 'unknown argument'
+	fails tell upgrade features:twins,sector-512
+	logged 'features takes'
+	fails tell rekey start
+	logged 'name the new key'
+	says 'key not available' tell rekey start key::32:logon:sealed:none
 }
 
 # A device that was stacked before the volume came keeps its 512-byte sectors.

@@ -55,6 +55,21 @@ static void stop(void)
 	raise(SIGTERM);
 }
 
+static enum sealer_outcome pass_reply(struct sealed_call *call)
+{
+	const union sealer_message *reply = &relay.mailbox.message;
+	unsigned int count = sealed_anchor_parcels_after(&reply->anchor);
+	struct sealed_parcel *room = count ? sealed_call_enclose(call, count) :
+					     NULL;
+
+	if (count && !room)
+		return SEALER_FAILED;
+	if (count)
+		memcpy(room, relay.parcels, count * sizeof(*room));
+	memcpy(call->reply, reply, call->framing->reply_bytes);
+	return SEALER_OK;
+}
+
 static enum sealer_outcome ask_enclave(struct sealed_call *call)
 {
 	union sealer_message *message = &relay.mailbox.message;
@@ -64,14 +79,16 @@ static enum sealer_outcome ask_enclave(struct sealed_call *call)
 		return SEALER_COUNTER_SILENT;
 	memset(message, 0, sizeof(*message));
 	memcpy(message, call->request, call->framing->request_bytes);
+	relay.parcel_count = call->parcel_count;
+	if (call->parcel_count)
+		memcpy(relay.parcels, call->parcels,
+		       call->parcel_count * sizeof(*call->parcels));
 	outcome = relay_serve(&relay);
 	if (outcome < 0) {
 		stop();
 		return SEALER_FAILED;
 	}
-	if (!outcome)
-		memcpy(call->reply, message, call->framing->reply_bytes);
-	return outcome;
+	return outcome ? (enum sealer_outcome)outcome : pass_reply(call);
 }
 
 static void serve(void *context, struct sealed_call *calls, size_t count)

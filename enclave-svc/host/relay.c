@@ -95,13 +95,32 @@ static u8 *hint_for(struct relay *relay, const u8 *uuid)
 		->hints[sealed_checksum(uuid, SEALED_UUID_BYTES) % RELAY_HINTS];
 }
 
+static int receive_parcels(struct relay *relay,
+			   const struct sealed_counter_message *reply)
+{
+	u8 count = reply->preamble.reserved[SEALED_COUNTER_PARCELS];
+
+	relay->parcel_count = min_t(u8, count, SEALED_MAX_PARCELS);
+	return sealed_link_receive(relay->link, relay->parcels,
+				   relay->parcel_count *
+					   sizeof(*relay->parcels));
+}
+
 static int ask_counter(struct relay *relay)
 {
 	struct sealed_counter_message *message = &relay->mailbox.counter, reply;
+	u8 call = message->preamble.call;
+	struct sealed_parcel *end = relay->parcels + relay->parcel_count;
+	size_t before = call == SEALED_COUNTER_CARRY ? relay->parcel_count : 0;
 	int error;
 
-	error = relay_exchange(relay, message, sizeof(*message), &reply,
+	/* In one piece, which the link can send again to the next address. */
+	memcpy(end, message, sizeof(*message));
+	error = relay_exchange(relay, end - before,
+			       before * sizeof(*end) + sizeof(*message), &reply,
 			       sizeof(reply), SEALED_ANCHOR_UNAVAILABLE);
+	if (!error && call == SEALED_COUNTER_FETCH)
+		error = receive_parcels(relay, &reply);
 	if (error)
 		return error;
 	if (reply.preamble.status == SEALED_ANCHOR_OK)

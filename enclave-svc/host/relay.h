@@ -21,6 +21,12 @@ struct relay {
 	struct esgx_enclave sealer, platform;
 	/* Until the counter turns the sealer's credentials down. */
 	bool is_provisioned;
+	/*
+	 * The parcels that go with a carry, or that came with the reply to a fetch.
+	 * The enclave sees only their digest. One more is room for a message.
+	 */
+	struct sealed_parcel parcels[SEALED_MAX_PARCELS + 1];
+	unsigned int parcel_count;
 	/* The last record seen for each hash of a volume's id. */
 	u8 hints[RELAY_HINTS][SEALED_COUNTER_RECORD_BYTES];
 };
@@ -44,8 +50,9 @@ int relay_exchange(struct relay *relay, const void *request,
 int relay_provision(struct relay *relay);
 
 /*
- * Replaces @relay->mailbox.message with its reply. Returns an enum
- * sealer_outcome, or a negative errno if the enclave is lost.
+ * Replaces @relay->mailbox.message with its reply, and for a fetch sets the
+ * parcels. Returns an enum sealer_outcome, or a negative errno if the enclave is
+ * lost.
  */
 int relay_serve(struct relay *relay);
 

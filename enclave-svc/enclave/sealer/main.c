@@ -15,7 +15,10 @@ static void handle(struct sealer_remote *remote,
 	const struct sealed_service *service = &sealer_keys()->service;
 
 	/* An advance ends in a swap, which proves the hint right or wrong. */
-	remote->may_guess = request->call == SEALED_ANCHOR_ADVANCE;
+	remote->may_guess = request->call == SEALED_ANCHOR_ADVANCE ||
+			    request->call == SEALED_ANCHOR_CARRY;
+	remote->fetches = request->call == SEALED_ANCHOR_FETCH ||
+			  request->call == SEALED_ANCHOR_REKEY;
 	sealed_service_handle(service, &remote->store, request, reply);
 	if (remote->is_guessing && !remote->failure)
 		sealed_service_handle(service, &remote->store, request, reply);

@@ -13,8 +13,14 @@ static int fail(struct sealer_remote *remote, enum sealer_outcome outcome)
 static bool is_reply_to(const struct sealed_counter_message *request,
 			const struct sealed_counter_message *reply)
 {
+	struct sealed_preamble preamble = reply->preamble;
+
+	if (preamble.call == SEALED_COUNTER_FETCH) {
+		preamble.reserved[SEALED_COUNTER_PARCELS] = 0;
+		preamble.reserved[SEALED_COUNTER_WILL_CARRY] = 0;
+	}
 	return sealed_counter_is_authentic(reply, sealer_keys()->counter) &&
-	       sealed_preamble_is(&reply->preamble, SEALED_COUNTER_MAGIC,
+	       sealed_preamble_is(&preamble, SEALED_COUNTER_MAGIC,
 				  SEALED_ANCHOR_REPLY,
 				  request->preamble.call) &&
 	       !memcmp(reply->uuid, request->uuid, sizeof(reply->uuid)) &&
@@ -22,7 +28,11 @@ static bool is_reply_to(const struct sealed_counter_message *request,
 		       sizeof(reply->challenge));
 }
 
-/* Completes @request. After OK, @reply is the counter's own answer to it. */
+/*
+ * Completes @request. After OK, @reply is the counter's own answer to it, or says
+ * UNSUPPORTED: an older counter does not authenticate that, and it goes on to the
+ * client as a mere claim.
+ */
 static enum sealer_outcome exchange(struct sealer_remote *remote,
 				    enum sealed_counter_call call,
 				    const u8 *uuid,
@@ -48,31 +58,53 @@ static enum sealer_outcome exchange(struct sealer_remote *remote,
 		return SEALER_COUNTER_DENIED;
 	if (reply->preamble.status == SEALED_ANCHOR_UNAVAILABLE)
 		return SEALER_COUNTER_UNAVAILABLE;
+	if (reply->preamble.status == SEALED_ANCHOR_UNSUPPORTED &&
+	    call >= SEALED_COUNTER_FETCH)
+		return SEALER_OK;
 	return is_reply_to(request, reply) ? SEALER_OK : SEALER_COUNTER_FALSE;
 }
 
-static enum sealer_outcome fetch(struct sealer_remote *remote, const u8 *uuid,
-				 struct sealed_record *record)
+static enum sealer_outcome open_record(const u8 *uuid, const u8 *bytes,
+				       struct sealed_record *record)
 {
-	struct sealed_counter_message request = {}, reply;
-	enum sealer_outcome outcome;
-
-	outcome = exchange(remote, SEALED_COUNTER_LOAD, uuid, &request, &reply);
-	if (outcome)
-		return outcome;
-	if (reply.preamble.status)
-		return SEALER_COUNTER_UNAVAILABLE;
-
-	memcpy(remote->loaded, reply.record, sizeof(remote->loaded));
 	memset(record, 0, sizeof(*record));
-	if (sealed_is_zero(reply.record, sizeof(reply.record)))
+	if (sealed_is_zero(bytes, SEALED_RECORD_BYTES))
 		return SEALER_OK;
-	if (sealed_record_decode(reply.record, record))
+	if (sealed_record_decode(bytes, record))
 		return SEALER_RECORD_FALSE;
 	/* The other route's comes without a key, only to be refused. */
 	if (record->route != SEALED_ROUTE_ENCLAVE)
 		return SEALER_OK;
-	return sealer_unseal(uuid, reply.record, record);
+	return sealer_unseal(uuid, bytes, record);
+}
+
+static int ask_counter(struct sealer_remote *remote, const u8 *uuid,
+		       struct sealed_record *record)
+{
+	struct sealed_counter_message request = {}, reply;
+	const u8 *notes = reply.preamble.reserved;
+	enum sealer_outcome outcome;
+
+	outcome = exchange(remote,
+			   remote->fetches ? SEALED_COUNTER_FETCH :
+					     SEALED_COUNTER_LOAD,
+			   uuid, &request, &reply);
+	if (outcome)
+		return fail(remote, outcome);
+	if (reply.preamble.status == SEALED_ANCHOR_UNSUPPORTED)
+		return -EOPNOTSUPP;
+	if (reply.preamble.status)
+		return fail(remote, SEALER_COUNTER_UNAVAILABLE);
+
+	memcpy(remote->loaded, reply.record, sizeof(remote->loaded));
+	outcome = open_record(uuid, reply.record, record);
+	if (remote->fetches) {
+		remote->store.carries = notes[SEALED_COUNTER_WILL_CARRY];
+		record->cargo.count = notes[SEALED_COUNTER_PARCELS];
+		memcpy(record->cargo.digest, reply.cargo_digest,
+		       SEALED_DIGEST_BYTES);
+	}
+	return fail(remote, outcome);
 }
 
 static int load(struct sealed_store *store, const u8 uuid[SEALED_UUID_BYTES],
@@ -89,8 +121,7 @@ static int load(struct sealed_store *store, const u8 uuid[SEALED_UUID_BYTES],
 		remote->is_guessing =
 			!sealer_unseal(uuid, remote->loaded, record);
 	}
-	return remote->is_guessing ? 0 :
-				     fail(remote, fetch(remote, uuid, record));
+	return remote->is_guessing ? 0 : ask_counter(remote, uuid, record);
 }
 
 static int swap(struct sealed_store *store, const u8 uuid[SEALED_UUID_BYTES],
@@ -99,15 +130,19 @@ static int swap(struct sealed_store *store, const u8 uuid[SEALED_UUID_BYTES],
 	struct sealer_remote *remote =
 		container_of(store, struct sealer_remote, store);
 	struct sealed_counter_message request = {}, reply;
+	bool is_carry = sealed_record_brings_cargo(record);
 	enum sealer_outcome outcome;
 
-	if (sealed_sha256(remote->loaded, sizeof(remote->loaded),
-			  request.replaces))
+	if (sealed_counter_replaces(remote->loaded,
+				    is_carry ? &record->cargo : NULL,
+				    request.replaces))
 		return fail(remote, SEALER_FAILED);
 	outcome = sealer_seal(uuid, record, request.record);
 	if (!outcome)
-		outcome = exchange(remote, SEALED_COUNTER_SWAP, uuid, &request,
-				   &reply);
+		outcome = exchange(remote,
+				   is_carry ? SEALED_COUNTER_CARRY :
+					      SEALED_COUNTER_SWAP,
+				   uuid, &request, &reply);
 	if (outcome)
 		return fail(remote, outcome);
 
@@ -119,6 +154,8 @@ static int swap(struct sealed_store *store, const u8 uuid[SEALED_UUID_BYTES],
 		return -EAGAIN;
 	case SEALED_ANCHOR_FULL:
 		return -EDQUOT;
+	case SEALED_ANCHOR_UNSUPPORTED:
+		return -EOPNOTSUPP;
 	default:
 		return fail(remote, SEALER_COUNTER_UNAVAILABLE);
 	}
@@ -128,7 +165,8 @@ void sealer_remote_init(struct sealer_remote *remote,
 			struct sealer_mailbox *mailbox)
 {
 	*remote = (struct sealer_remote){
-		.store = { .load = load, .swap = swap },
+		/* If the counter does not, it says so. */
+		.store = { .load = load, .swap = swap, .carries = true },
 		.mailbox = mailbox,
 	};
 }

@@ -21,6 +21,11 @@ struct sealer_remote {
 	 * answer may rest on it: it is authentic, but may be old.
 	 */
 	bool is_guessing;
+	/*
+	 * Set this to load by fetching: for the cargo, or to be told -EOPNOTSUPP by
+	 * a counter that is too old to store a rekey.
+	 */
+	bool fetches;
 	/* The record last loaded, still sealed. */
 	u8 loaded[SEALED_RECORD_BYTES];
 	/* Why a load or swap failed. */

@@ -40,7 +40,8 @@ $(ENCLAVE_TESTS)/enclave.trust: $(ESGX_SIGN) $(TEST_SIGNING_KEY) \
 		--trust-platform $(PLATFORM_KEY) >$@
 
 $(eval $(call program,$(ENCLAVE_TESTS)/rig,release,\
-	$(addprefix tests/enclave/sealer/,rig.c history_test.c keys_test.c parser_test.c) \
+	$(addprefix tests/enclave/sealer/,rig.c history_test.c cargo_test.c \
+	keys_test.c parser_test.c) \
 	userspace/anchor/register/record.c $(ENCLAVE_CLIENT_SOURCES) $(RELAY_SOURCES),\
 	-Xlinker --wrap=sealed_link_call -lcmocka -luuid $(RELAY_LIBS)))
 $(eval $(call program,$(ENCLAVE_TESTS)/broker_test,asan,\

@@ -15,11 +15,13 @@ int __wrap_sealed_link_call(struct sealed_link *link, const void *request,
 int __wrap_sealed_link_call(struct sealed_link *link, const void *request,
 			    size_t request_size, void *reply, size_t reply_size)
 {
-	bool is_for_counter = !memcmp(request, SEALED_COUNTER_MAGIC, 4);
+	size_t size = request_size % sizeof(struct sealed_parcel);
+	const u8 *message = (const u8 *)request + request_size - size;
+	bool is_for_counter = !memcmp(message, SEALED_COUNTER_MAGIC, 4);
 	int error;
 
 	if (is_for_counter) {
-		memcpy(&rig.request, request, request_size);
+		memcpy(&rig.request, message, size);
 		rig.exchanges++;
 		if (rig.instead)
 			return rig.instead(reply);
@@ -108,5 +110,6 @@ void rig_hint(const u8 record[SEALED_COUNTER_RECORD_BYTES])
 
 int main(void)
 {
-	return !!(run_history_tests() + run_key_tests() + run_parser_tests());
+	return !!(run_history_tests() + run_cargo_tests() + run_key_tests() +
+		  run_parser_tests());
 }

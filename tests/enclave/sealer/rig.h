@@ -63,6 +63,7 @@ enum sealed_anchor_status rig_call(enum sealed_anchor_call call);
 void rig_hint(const u8 record[SEALED_COUNTER_RECORD_BYTES]);
 
 int run_history_tests(void);
+int run_cargo_tests(void);
 int run_key_tests(void);
 int run_parser_tests(void);
 

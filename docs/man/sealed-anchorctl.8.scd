@@ -22,12 +22,14 @@ It prints no volume's key.
 *list*, *show* _UUID_
 	Every volume, or one. The JSON keys are *uuid*, *state* (*active*,
 	*retired* or *damaged*), *route* (*direct* or *enclave*), *writer_epoch*,
-	*anchored_seq*, *position*, *root*, *last_call* and *changes*, and
+	*anchored_seq*, *position*, *root*, *last_call*, *changes* and *parcels*
+	(the blocks that its last commit carried), and
 	*token* if a named one enrolled it.
 
 *log* [_UUID_]
 	The audit log, oldest first: every enroll, restore and retire, and each
-	volume's last 1024 acquires. The JSON keys are *time*, *event*, *uuid*,
+	volume's acquires and rekeys, up to 1024 of either.
+	The JSON keys are *time*, *event*, *uuid*,
 	*route*, *peer*, the four of the register, and *before*, which has the
 	register that was replaced or is null.
 
@@ -39,8 +41,8 @@ It prints no volume's key.
 	Reads from the store, and fails if that or the last write did, or if
 	anything is damaged. The JSON keys are
 	*state* (*ok* or *failing*), *state_reason*, *version*, *store*,
-	*volumes*, *max_volumes*, *connections*, *commits*, *store_syncs*,
-	*store_errors* and *damaged_records*, and with a TPM *tpm_counter* and *tpm_increments*.
+	*volumes*, *max_volumes*, *connections*, *commits*, *carried_commits*,
+	*store_syncs*, *store_errors* and *damaged_records*, and with a TPM *tpm_counter* and *tpm_increments*.
 
 *grant* *restore*|*retire* _UUID_
 	Prints one line that permits that call, for that volume, once. Save it

@@ -66,6 +66,11 @@ is ready, and feeds the watchdog.
 *--max-volumes* _N_
 	Refuse a new volume once there are _N_, retired ones included (1000000).
 
+*--no-carry*
+	Take no blocks with a commit. Otherwise the *sqlite* store keeps up to
+	128 KiB of each volume's last commit, encrypted, so that an fsync waits for
+	disk and anchor at once. Blocks that it has already are still handed back.
+
 *--allow-development-platform*
 	Provision a monitor on SVM, whose report proves nothing about its host.
 	See *sealed-enclaved*(8).
@@ -104,7 +109,8 @@ In _DIR_:
 	For volumes that go through *sealed-enclaved*(8).
 
 *anchor.db*, *tpm2.db*, *store*
-	The records and audit log of the SQLite or TPM store, and which it is.
+	The records, audit log and carried blocks of the SQLite or TPM store, and
+	which it is.
 
 *anchor.db-wal*, *tpm2.db-wal*
 	The last commits. Never move a database without its log.

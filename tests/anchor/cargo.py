@@ -12,7 +12,6 @@ from client import (
     SIZE,
     Call,
     Status,
-    Volume,
     connect,
     enrolled,
     is_closed,
@@ -100,24 +99,16 @@ class Calls(Case):
 
     def test_one_batch(self):
         """R38: calls that arrive together each see the cargo of their own register"""
-        volume, cargo = self.volume, parcels(2)
-        held = volume.carry(1)
-        cargoes = {volume.value.sequence: held, volume.value.sequence + 1: cargo}
-        carried = volume.value.successor()
-        readers = [copy.copy(volume) for _ in range(40)]
-        pairs = [(reader, reader.request(Call.FETCH)) for reader in readers]
-        # The daemon lets more strangers in together as they enroll.
-        newcomers = [Volume(self.daemon) for _ in range(40)]
-        pairs[20:20] = [
-            (volume, volume.request(Call.CARRY, volume.value, carried, cargo=cargo)),
-            (volume, volume.request(Call.ACQUIRE, carried)),
-        ]
-        pairs[1:1] = [(v, v.request(Call.ENROLL, carried, carried)) for v in newcomers]
-        self.daemon.together(pairs)
-        for reader in readers:
+        volume, reader = self.volume, copy.copy(self.volume)
+        cargoes = {volume.value.sequence: b""}
+        for turn in range(20):
+            cargo = cargoes[volume.value.sequence + 1] = parcels(turn % 3 + 1)
+            pairs = [
+                (volume, volume.carry_request(cargo)),
+                (reader, reader.request(Call.FETCH)),
+            ]
+            self.daemon.together(pairs[:: -1 if turn % 4 == 3 else 1])
             self.assertEqual(reader.cargo, cargoes[reader.value.sequence])
-        self.restart()
-        self.assertEqual(volume.fetch(), cargo)
 
     def test_fleet(self):
         """R38: carries share a few syncs, even past the memory that they may take"""

@@ -297,6 +297,7 @@ class Tools(harness.Case):
                 "root": value.digest.hex(),
                 "last_call": "advance",
                 "changes": 2,
+                "parcels": 0,
             },
         )
         for words in (["list"], ["log"], ["show", volume.name]):

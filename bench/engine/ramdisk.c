@@ -3,11 +3,13 @@
 
 #include <stdlib.h>
 #include <sys/mman.h>
+#include <unistd.h>
 
 struct sealed_disk {
 	u8 *memory;
 	u64 blocks;
 	struct ramdisk_traffic *traffic;
+	u32 write_us;
 };
 
 struct sealed_io {
@@ -17,15 +19,21 @@ struct sealed_io {
 struct sealed_disk *ramdisk_create(u64 blocks)
 {
 	size_t bytes = blocks * SEALED_BLOCK_BYTES;
+	bool sparse = bytes / getpagesize() > (size_t)sysconf(_SC_PHYS_PAGES);
 	u8 *memory = mmap(NULL, bytes, PROT_READ | PROT_WRITE,
-			  MAP_PRIVATE | MAP_ANONYMOUS | MAP_POPULATE, -1, 0);
+			  MAP_PRIVATE | MAP_ANONYMOUS |
+				  (sparse ? MAP_NORESERVE : MAP_POPULATE),
+			  -1, 0);
 	struct sealed_disk *disk;
 
 	if (memory == MAP_FAILED)
 		return NULL;
+	if (sparse)
+		madvise(memory, bytes, MADV_NOHUGEPAGE);
 	disk = malloc(sizeof(*disk));
 	if (disk)
-		*disk = (struct sealed_disk){ memory, blocks, NULL };
+		*disk = (struct sealed_disk){ .memory = memory,
+					      .blocks = blocks };
 	return disk;
 }
 
@@ -38,6 +46,11 @@ u8 *ramdisk_block(struct sealed_disk *disk, u64 address)
 void ramdisk_count(struct sealed_disk *disk, struct ramdisk_traffic *traffic)
 {
 	disk->traffic = traffic;
+}
+
+void ramdisk_slow_writes(struct sealed_disk *disk, u32 us)
+{
+	disk->write_us = us;
 }
 
 static void note_request(const struct sealed_disk *disk, u32 blocks)
@@ -89,6 +102,8 @@ void sealed_io_write(struct sealed_io *io, u64 address, void *const *blocks,
 		     u32 count)
 {
 	note_request(io->disk, count);
+	if (io->disk->write_us)
+		usleep(count * io->disk->write_us);
 	for (u32 i = 0; i < count; i++)
 		memcpy(ramdisk_block(io->disk, address + i), blocks[i],
 		       SEALED_BLOCK_BYTES);

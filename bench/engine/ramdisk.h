@@ -5,7 +5,7 @@
 
 #include "sealed/platform.h"
 
-/* Every page is touched beforehand. NULL for lack of memory. */
+/* Its pages are touched beforehand, unless they cannot all fit. NULL on failure. */
 struct sealed_disk *ramdisk_create(u64 blocks);
 u8 *ramdisk_block(struct sealed_disk *disk, u64 address);
 
@@ -15,5 +15,7 @@ struct ramdisk_traffic {
 
 /* From now on, adds each read and write to @traffic. */
 void ramdisk_count(struct sealed_disk *disk, struct ramdisk_traffic *traffic);
+/* From now on, writing a block takes so long. */
+void ramdisk_slow_writes(struct sealed_disk *disk, u32 us);
 
 #endif

@@ -7,7 +7,10 @@
 #include <linux/mm.h>
 #include <linux/ratelimit.h>
 #include <linux/sched/mm.h>
+#include <linux/shrinker.h>
 #include <linux/slab.h>
+#include <linux/version.h>
+#include <linux/vmstat.h>
 #include <linux/workqueue.h>
 
 #include "sealed/control.h"
@@ -17,6 +20,19 @@
 #define DM_MSG_PREFIX SEALED_TARGET_NAME
 #define LOG_BURST 50
 #define MAX_HEADROOM_PAGES (SZ_32M >> PAGE_SHIFT)
+/* Leaves the reserves alone, and has kswapd weigh us against other caches. */
+#define GFP_TRY (GFP_NOWAIT | __GFP_NOMEMALLOC | __GFP_NOWARN)
+#define BLOCKS_PER_PAGE (PAGE_SIZE / SEALED_BLOCK_BYTES)
+
+struct sealed_shrinker {
+	struct shrinker *kernel;
+#if LINUX_VERSION_CODE < KERNEL_VERSION(6, 7, 0)
+	struct shrinker embedded;
+#endif
+	u32 (*shrink)(void *context, u32 count);
+	void *context;
+	atomic_long_t blocks;
+};
 
 struct sealed_task {
 	struct workqueue_struct *queue;
@@ -56,18 +72,132 @@ void sealed_free(void *memory)
 	kvfree(memory);
 }
 
-/* kmalloc aligns a power of two to its size, whatever the size of a page. */
+void *sealed_try_alloc(size_t size)
+{
+	return kzalloc(size, GFP_TRY);
+}
+
+/*
+ * A slab holds eight blocks, and is not free until they all are. With larger
+ * pages there is no choice; kmalloc aligns a power of two to its size.
+ */
+static void *alloc_block(gfp_t flags)
+{
+	if (BLOCKS_PER_PAGE == 1)
+		return (void *)__get_free_page(flags);
+	return kmalloc(SEALED_BLOCK_BYTES, flags);
+}
+
 void *sealed_block_alloc(void)
 {
 	if (!leaves_headroom(SEALED_BLOCK_BYTES))
 		return NULL;
-	return kmalloc(SEALED_BLOCK_BYTES,
-		       GFP_NOIO | __GFP_RETRY_MAYFAIL | __GFP_NOWARN);
+	return alloc_block(GFP_NOIO | __GFP_RETRY_MAYFAIL | __GFP_NOWARN);
+}
+
+void *sealed_block_try_alloc(void)
+{
+	return alloc_block(GFP_TRY);
 }
 
 void sealed_block_free(void *block)
 {
-	kfree(block);
+	if (BLOCKS_PER_PAGE == 1)
+		free_page((unsigned long)block);
+	else
+		kfree(block);
+}
+
+#if LINUX_VERSION_CODE < KERNEL_VERSION(6, 7, 0)
+#define shrinker_of(shrinker) \
+	container_of(shrinker, struct sealed_shrinker, embedded)
+#else
+#define shrinker_of(shrinker) \
+	((struct sealed_shrinker *)(shrinker)->private_data)
+#endif
+
+static unsigned long count_blocks(struct shrinker *kernel,
+				  struct shrink_control *control)
+{
+	return atomic_long_read(&shrinker_of(kernel)->blocks);
+}
+
+/* It needs no I/O, so it suits any allocation. */
+static unsigned long scan_blocks(struct shrinker *kernel,
+				 struct shrink_control *control)
+{
+	struct sealed_shrinker *shrinker = shrinker_of(kernel);
+
+	return shrinker->shrink(shrinker->context, control->nr_to_scan) ?:
+		       SHRINK_STOP;
+}
+
+#if LINUX_VERSION_CODE < KERNEL_VERSION(6, 7, 0)
+
+static int start_shrinker(struct sealed_shrinker *shrinker, const char *name)
+{
+	shrinker->kernel = &shrinker->embedded;
+	shrinker->kernel->count_objects = count_blocks;
+	shrinker->kernel->scan_objects = scan_blocks;
+	shrinker->kernel->seeks = DEFAULT_SEEKS;
+	return register_shrinker(shrinker->kernel, "dm-sealed:%s", name);
+}
+
+#define shrinker_free unregister_shrinker
+
+#else
+
+static int start_shrinker(struct sealed_shrinker *shrinker, const char *name)
+{
+	shrinker->kernel = shrinker_alloc(0, "dm-sealed:%s", name);
+	if (!shrinker->kernel)
+		return -ENOMEM;
+	shrinker->kernel->count_objects = count_blocks;
+	shrinker->kernel->scan_objects = scan_blocks;
+	shrinker->kernel->private_data = shrinker;
+	shrinker_register(shrinker->kernel);
+	return 0;
+}
+
+#endif
+
+struct sealed_shrinker *sealed_shrinker_create(const char *name,
+					       u32 (*shrink)(void *, u32),
+					       void *context)
+{
+	struct sealed_shrinker *shrinker = sealed_alloc(sizeof(*shrinker));
+
+	if (!shrinker)
+		return NULL;
+	shrinker->shrink = shrink;
+	shrinker->context = context;
+	if (!start_shrinker(shrinker, name))
+		return shrinker;
+	sealed_free(shrinker);
+	return NULL;
+}
+
+void sealed_shrinker_destroy(struct sealed_shrinker *shrinker)
+{
+	if (!shrinker)
+		return;
+	shrinker_free(shrinker->kernel);
+	sealed_shrinker_account(shrinker, -atomic_long_read(&shrinker->blocks));
+	sealed_free(shrinker);
+}
+
+/*
+ * The blocks count as available memory, or one volume's cache would keep the next
+ * from opening. Any block may be the one that goes back, so one NUMA node has the
+ * count for all.
+ */
+void sealed_shrinker_account(struct sealed_shrinker *shrinker, s32 blocks)
+{
+	unsigned long now = atomic_long_add_return(blocks, &shrinker->blocks);
+
+	mod_node_page_state(
+		NODE_DATA(first_online_node), NR_KERNEL_MISC_RECLAIMABLE,
+		now / BLOCKS_PER_PAGE - (now - blocks) / BLOCKS_PER_PAGE);
 }
 
 /* TASK_IDLE, since a long wait here is neither load nor a hung task. */

@@ -33,10 +33,12 @@ typedef struct {
 void mutex_init(struct mutex *mutex);
 void mutex_destroy(struct mutex *mutex);
 void mutex_lock(struct mutex *mutex);
+bool mutex_trylock(struct mutex *mutex);
 void mutex_unlock(struct mutex *mutex);
 void init_waitqueue_head(wait_queue_head_t *queue);
 void wake_up_all(wait_queue_head_t *queue);
 
+#define cond_resched() ((void)0)
 #define waitqueue_active(queue) ((queue)->waiters)
 #define lockdep_assert_held(mutex) sealed_assert((mutex)->owner)
 

@@ -3,9 +3,9 @@
  * What the engine asks of its surroundings. The linker picks the back end: the
  * kernel, POSIX threads or the simulator's fibres.
  *
- * The engine calls all of this from threads that may sleep. It allocates only
- * while it opens, grows or starts a walk, so nothing else here may fail or
- * stall for lack of memory.
+ * The engine calls all of this from threads that may sleep. It needs new memory
+ * only while it opens, grows or starts a walk, so nothing else here may stall
+ * for lack of memory, and only the calls that try may fail for it.
  */
 #ifndef SEALED_PLATFORM_H
 #define SEALED_PLATFORM_H
@@ -21,6 +21,30 @@ void sealed_free(void *memory);
 /* One aligned block for I/O and ciphers, with undefined contents. */
 void *sealed_block_alloc(void);
 void sealed_block_free(void *block);
+/* The same two for memory that is only of use. They never wait. */
+void *sealed_try_alloc(size_t size);
+void *sealed_block_try_alloc(void);
+
+/* Asks for such memory back when the machine runs short. */
+struct sealed_shrinker;
+
+/**
+ * sealed_shrinker_create() - Offer to free blocks on demand.
+ * @name: Of the volume.
+ * @shrink: Frees up to so many blocks, and returns how many. Any thread may call
+ *   it, even from inside an allocation, so it must not wait.
+ * @context: For @shrink.
+ *
+ * Return: NULL for lack of memory.
+ */
+struct sealed_shrinker *sealed_shrinker_create(const char *name,
+					       u32 (*shrink)(void *, u32),
+					       void *context);
+
+/* Waits for calls that have begun. Accepts NULL. */
+void sealed_shrinker_destroy(struct sealed_shrinker *shrinker);
+/* So many more blocks could be freed, or fewer. It begins with none. */
+void sealed_shrinker_account(struct sealed_shrinker *shrinker, s32 blocks);
 
 /*
  * A serial task: it never runs beside itself, and makes progress whatever the

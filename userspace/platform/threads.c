@@ -34,6 +34,33 @@ void sealed_block_free(void *block)
 	free(block);
 }
 
+void *sealed_try_alloc(size_t size)
+{
+	return sealed_alloc(size);
+}
+
+void *sealed_block_try_alloc(void)
+{
+	return sealed_block_alloc();
+}
+
+/* Nobody tells a process that memory is short, so only its limits bound it. */
+struct sealed_shrinker *sealed_shrinker_create(const char *name,
+					       u32 (*shrink)(void *, u32),
+					       void *context)
+{
+	return malloc(1);
+}
+
+void sealed_shrinker_destroy(struct sealed_shrinker *shrinker)
+{
+	free(shrinker);
+}
+
+void sealed_shrinker_account(struct sealed_shrinker *shrinker, s32 blocks)
+{
+}
+
 u64 sealed_clock_us(void)
 {
 	struct timespec now;
@@ -71,6 +98,14 @@ void mutex_lock(struct mutex *mutex)
 {
 	pthread_mutex_lock(&mutex->posix);
 	mutex->owner = mutex;
+}
+
+bool mutex_trylock(struct mutex *mutex)
+{
+	if (pthread_mutex_trylock(&mutex->posix))
+		return false;
+	mutex->owner = mutex;
+	return true;
 }
 
 void mutex_unlock(struct mutex *mutex)

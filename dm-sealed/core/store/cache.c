@@ -7,55 +7,112 @@
 
 struct sealed_cache {
 	struct sealed_shared *shared;
-	struct sealed_node *nodes;
 	struct sealed_node **buckets;
-	void **buffers;
 	u32 bucket_mask;
-	struct list_head idle; /* least recently used first */
+
+	u32 count, least, most;
+	struct sealed_shrinker *shrinker; /* NULL if the size is fixed */
+
+	struct list_head blank;
+	/* These two begin with the least recently used. */
+	struct list_head idle_leaves, idle_inner;
+	u32 clock; /* counts claims */
 	struct list_head dirty[SEALED_TREE_LEVELS];
 	u32 dirty_count;
 };
 
+/* Frees @node and @block, unless it has both. */
+static bool add_node(struct sealed_cache *cache, struct sealed_node *node,
+		     void *block)
+{
+	if (!node || !block) {
+		sealed_block_free(block);
+		sealed_free(node);
+		return false;
+	}
+	node->slots = block;
+	list_add(&node->link, &cache->blank);
+	cache->count++;
+	return true;
+}
+
+static void free_node(struct sealed_node *node)
+{
+	/* The page's next user may read into it: see R28. */
+	sealed_wipe(node->slots, SEALED_BLOCK_BYTES);
+	sealed_block_free(node->slots);
+	sealed_free(node);
+}
+
+static void free_nodes(struct list_head *list)
+{
+	struct sealed_node *node, *following;
+
+	list_for_each_entry_safe(node, following, list, link)
+		free_node(node);
+}
+
+static u32 shrink(void *cache, u32 count)
+{
+	return sealed_cache_shrink(cache, count);
+}
+
 struct sealed_cache *sealed_cache_create(struct sealed_shared *shared,
-					 u32 capacity)
+					 u32 least, u32 most)
 {
 	u64 *account = &shared->memory_bytes;
 	struct sealed_cache *cache =
 		sealed_alloc_counted(account, sizeof(*cache));
-	u32 buckets = 1U << fls64(capacity);
+	u32 buckets = sealed_cache_buckets(least, most);
 
 	if (!cache)
 		return NULL;
 	cache->shared = shared;
 	cache->bucket_mask = buckets - 1;
-	INIT_LIST_HEAD(&cache->idle);
+	cache->least = least;
+	cache->most = most;
+	INIT_LIST_HEAD(&cache->blank);
+	INIT_LIST_HEAD(&cache->idle_leaves);
+	INIT_LIST_HEAD(&cache->idle_inner);
 	for (u32 level = 0; level < SEALED_TREE_LEVELS; level++)
 		INIT_LIST_HEAD(&cache->dirty[level]);
 
-	cache->nodes =
-		sealed_alloc_counted(account, capacity * sizeof(*cache->nodes));
 	cache->buckets = sealed_alloc_counted(
 		account, buckets * sizeof(*cache->buckets));
-	cache->buffers = sealed_blocks_alloc(account, capacity);
-	if (!cache->nodes || !cache->buckets || !cache->buffers) {
-		sealed_cache_destroy(cache);
-		return NULL;
-	}
-
-	for (u32 i = 0; i < capacity; i++) {
-		cache->nodes[i].slots = cache->buffers[i];
-		list_add_tail(&cache->nodes[i].link, &cache->idle);
-	}
-	return cache;
+	if (!cache->buckets)
+		goto fail;
+	while (cache->count < least)
+		if (!add_node(cache, sealed_alloc(sizeof(struct sealed_node)),
+			      sealed_block_alloc()))
+			goto fail;
+	*account +=
+		(u64)least * (sizeof(struct sealed_node) + SEALED_BLOCK_BYTES);
+	if (most == least)
+		return cache;
+	cache->shrinker = sealed_shrinker_create(shared->name, shrink, cache);
+	if (cache->shrinker)
+		return cache;
+fail:
+	sealed_cache_destroy(cache);
+	return NULL;
 }
 
 void sealed_cache_destroy(struct sealed_cache *cache)
 {
 	if (!cache)
 		return;
-	sealed_blocks_free(cache->buffers);
+	sealed_shrinker_destroy(cache->shrinker);
+	for (u32 i = 0; cache->buckets && i <= cache->bucket_mask; i++) {
+		while (cache->buckets[i]) {
+			struct sealed_node *node = cache->buckets[i];
+
+			cache->buckets[i] = node->next;
+			free_node(node);
+		}
+		cond_resched();
+	}
+	free_nodes(&cache->blank);
 	sealed_free(cache->buckets);
-	sealed_free(cache->nodes);
 	sealed_free(cache);
 }
 
@@ -72,6 +129,15 @@ static bool is_idle(const struct sealed_node *node)
 	return !node->children && !node->loading && !node->dirty;
 }
 
+static void note_use(struct sealed_cache *cache, struct sealed_node *node)
+{
+	if (!is_idle(node))
+		return;
+	node->last_use = cache->clock;
+	list_move_tail(&node->link,
+		       node->level ? &cache->idle_inner : &cache->idle_leaves);
+}
+
 struct sealed_node *sealed_cache_find(struct sealed_cache *cache, u32 level,
 				      u64 index)
 {
@@ -80,8 +146,8 @@ struct sealed_node *sealed_cache_find(struct sealed_cache *cache, u32 level,
 	sealed_assert_locked(cache->shared);
 	while (node && (node->index != index || node->level != level))
 		node = node->next;
-	if (node && is_idle(node))
-		list_move_tail(&node->link, &cache->idle);
+	if (node)
+		note_use(cache, node);
 	return node;
 }
 
@@ -90,22 +156,97 @@ static void drop_child(struct sealed_cache *cache, struct sealed_node *parent)
 	if (!parent)
 		return;
 	parent->children--;
-	if (is_idle(parent))
-		list_add_tail(&parent->link, &cache->idle);
+	note_use(cache, parent);
 }
 
-static void unhash(struct sealed_cache *cache, struct sealed_node *node)
+static void make_blank(struct sealed_cache *cache, struct sealed_node *node)
 {
-	struct sealed_node **link;
+	struct sealed_node **link = bucket_of(cache, node->level, node->index);
 
-	if (!node->hashed)
-		return;
-	link = bucket_of(cache, node->level, node->index);
 	while (*link != node)
 		link = &(*link)->next;
 	*link = node->next;
-	node->hashed = false;
+	list_move(&node->link, &cache->blank);
 	drop_child(cache, node->parent);
+}
+
+/*
+ * An inner node serves as many reads as all of its children, so it may go unused
+ * for that many times as long as a leaf. Preferring it for ever would leave no room
+ * for leaves, once a large volume had been read through.
+ */
+static struct sealed_node *least_useful(struct sealed_cache *cache)
+{
+	struct sealed_node *leaf = list_first_entry_or_null(
+		&cache->idle_leaves, struct sealed_node, link);
+	struct sealed_node *inner = list_first_entry_or_null(
+		&cache->idle_inner, struct sealed_node, link);
+	u32 shift = cache->shared->geometry.fanout_shift;
+
+	if (!leaf || !inner)
+		return leaf ?: inner;
+	return (cache->clock - inner->last_use) >> shift >
+			       cache->clock - leaf->last_use ?
+		       inner :
+		       leaf;
+}
+
+/* NULL if none is blank or idle. */
+static struct sealed_node *take_node(struct sealed_cache *cache)
+{
+	struct sealed_node *node;
+
+	if (list_empty(&cache->blank)) {
+		node = least_useful(cache);
+		if (!node)
+			return NULL;
+		make_blank(cache, node);
+	}
+	node = list_first_entry(&cache->blank, struct sealed_node, link);
+	list_del_init(&node->link);
+	return node;
+}
+
+static void try_to_borrow(struct sealed_cache *cache)
+{
+	void *block;
+
+	if (cache->count == cache->most)
+		return;
+	block = sealed_block_try_alloc();
+	if (!block ||
+	    !add_node(cache, sealed_try_alloc(sizeof(struct sealed_node)),
+		      block))
+		return;
+	sealed_count(cache->shared, SEALED_COUNT_BORROWED, 1);
+	sealed_shrinker_account(cache->shrinker, 1);
+}
+
+u32 sealed_cache_shrink(struct sealed_cache *cache, u32 count)
+{
+	struct sealed_shared *shared = cache->shared;
+	struct list_head leaving;
+	u32 taken = 0;
+
+	if (!mutex_trylock(&shared->mutex))
+		return 0;
+	INIT_LIST_HEAD(&leaving);
+	/* What open took is what lets every search go on (R47). */
+	count = min_t(u32, count, cache->count - cache->least);
+	for (; taken < count; taken++) {
+		struct sealed_node *node = take_node(cache);
+
+		if (!node)
+			break;
+		list_add(&node->link, &leaving);
+	}
+	cache->count -= taken;
+	sealed_count(shared, SEALED_COUNT_RETURNED, taken);
+	sealed_shrinker_account(cache->shrinker, -(s32)taken);
+	mutex_unlock(&shared->mutex);
+
+	free_nodes(&leaving);
+	return taken;
 }
 
 struct sealed_node *sealed_cache_claim(struct sealed_cache *cache,
@@ -121,19 +262,19 @@ struct sealed_node *sealed_cache_claim(struct sealed_cache *cache,
 			list_del_init(&parent->link);
 		parent->children++;
 	}
-	if (list_empty(&cache->idle)) {
+	if (list_empty(&cache->blank))
+		try_to_borrow(cache);
+	node = take_node(cache);
+	if (!node) {
 		drop_child(cache, parent);
 		return NULL;
 	}
 
-	node = list_first_entry(&cache->idle, struct sealed_node, link);
-	list_del_init(&node->link);
-	unhash(cache, node);
+	cache->clock++;
 	node->parent = parent;
 	node->level = level;
 	node->index = index;
 	node->loading = true;
-	node->hashed = true;
 	node->next = *bucket;
 	*bucket = node;
 	return node;
@@ -143,12 +284,10 @@ void sealed_cache_loaded(struct sealed_cache *cache, struct sealed_node *node,
 			 bool good)
 {
 	node->loading = false;
-	if (good) {
-		list_add_tail(&node->link, &cache->idle);
-	} else {
-		unhash(cache, node);
-		list_add(&node->link, &cache->idle);
-	}
+	if (good)
+		note_use(cache, node);
+	else
+		make_blank(cache, node);
 }
 
 void sealed_cache_set_dirty(struct sealed_cache *cache,
@@ -167,8 +306,7 @@ void sealed_cache_set_clean(struct sealed_cache *cache,
 	node->dirty = false;
 	cache->dirty_count--;
 	list_del_init(&node->link);
-	if (is_idle(node))
-		list_add_tail(&node->link, &cache->idle);
+	note_use(cache, node);
 }
 
 u32 sealed_cache_dirty_count(const struct sealed_cache *cache)
@@ -189,7 +327,7 @@ void sealed_cache_forget_clean(struct sealed_cache *cache)
 {
 	struct sealed_node *node;
 
-	/* Parents join the end of the list as their last children leave. */
-	list_for_each_entry(node, &cache->idle, link)
-		unhash(cache, node);
+	/* Parents become idle as their last children leave. */
+	while ((node = least_useful(cache)))
+		make_blank(cache, node);
 }

@@ -1,7 +1,10 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /*
- * A fixed number of decrypted tree nodes. Only the tree, its editor and its
- * read-ahead use it.
+ * Decrypted tree nodes. Only the tree, its editor and its read-ahead use it.
+ *
+ * It never has fewer nodes than it took at open, and those are enough for any
+ * search. Beyond that it borrows memory that is free, and gives it back when the
+ * machine asks. A borrowed node is like any other (R47).
  *
  * A cached node's parent is cached, and a dirty node's parent is dirty. A node
  * that is clean, loaded and childless may be taken for another at any time, so
@@ -14,24 +17,36 @@
 
 /* The tree may change what @slots points to, and only reads the rest. */
 struct sealed_node {
-	struct list_head link; /* in the idle list, a dirty list, or none */
+	struct list_head
+		link; /* in a list of blank, idle or dirty ones, or none */
 	struct sealed_node *next; /* in its hash chain */
 	struct sealed_node *parent;
 	struct sealed_pointer *slots;
 	u64 index;
 	u32 children;
+	u32 last_use; /* while it is idle */
 	u8 level;
-	bool hashed;
 	bool loading; /* its loader owns the slots */
 	bool dirty;
 };
 
 struct sealed_cache;
 
-/* Destroy accepts NULL. */
+/* Each takes a pointer. A cache that has borrowed all it may has longer chains. */
+static inline u32 sealed_cache_buckets(u32 least, u32 most)
+{
+	return 1U << fls64(max_t(u32, least, most / 4));
+}
+
+/* Of from @least to @most nodes. Destroy accepts NULL. */
 struct sealed_cache *sealed_cache_create(struct sealed_shared *shared,
-					 u32 capacity);
+					 u32 least, u32 most);
 void sealed_cache_destroy(struct sealed_cache *cache);
+/*
+ * Gives back up to @count nodes, and returns how many. It takes the mutex itself,
+ * and does nothing if another has it.
+ */
+u32 sealed_cache_shrink(struct sealed_cache *cache, u32 count);
 
 /* Counts as a use. */
 struct sealed_node *sealed_cache_find(struct sealed_cache *cache, u32 level,

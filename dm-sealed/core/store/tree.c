@@ -22,7 +22,7 @@ struct sealed_tree {
 
 struct sealed_tree *sealed_tree_create(struct sealed_shared *shared,
 				       const struct sealed_pointer *root,
-				       u32 cache_blocks)
+				       const struct sealed_limits *limits)
 {
 	struct sealed_tree *tree =
 		sealed_alloc_counted(&shared->memory_bytes, sizeof(*tree));
@@ -31,7 +31,8 @@ struct sealed_tree *sealed_tree_create(struct sealed_shared *shared,
 		return NULL;
 	tree->shared = shared;
 	tree->root = *root;
-	tree->cache = sealed_cache_create(shared, cache_blocks);
+	tree->cache = sealed_cache_create(shared, limits->cache_blocks,
+					  limits->max_cache_blocks);
 	if (tree->cache)
 		return tree;
 	sealed_free(tree);

@@ -29,7 +29,7 @@ static inline u64 sealed_tree_index(const struct sealed_shared *shared,
 /* Destroy accepts NULL. */
 struct sealed_tree *sealed_tree_create(struct sealed_shared *shared,
 				       const struct sealed_pointer *root,
-				       u32 cache_blocks);
+				       const struct sealed_limits *limits);
 void sealed_tree_destroy(struct sealed_tree *tree);
 
 /*

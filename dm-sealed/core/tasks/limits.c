@@ -1,9 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "limits.h"
 
+#include "dm-sealed/core/store/cache.h"
+
 #define DEFAULT_CACHE_BLOCKS 16384
 /* Half may be dirty, and the rest must hold a path and the read-ahead. */
 #define MIN_CACHE_BLOCKS 16
+/* The cache may borrow for at least so many, in case the volume is grown. */
+#define GROWN_CACHE_BLOCKS (2 * DEFAULT_CACHE_BLOCKS)
 #define DEFAULT_MIN_ENTRIES 4096
 #define DEFAULT_MAX_ENTRIES (512 * 1024)
 #define BLOCKS_PER_DEFAULT_ENTRY 4
@@ -49,6 +53,8 @@ static struct sealed_limits defaults(const struct sealed_geometry *geometry,
 		/* Twice, since only half may be dirty. */
 		.cache_blocks =
 			min_t(u64, 2 * whole_tree, DEFAULT_CACHE_BLOCKS),
+		.max_cache_blocks =
+			clamp_t(u64, whole_tree, GROWN_CACHE_BLOCKS, U32_MAX),
 		.queue_entries = read_only ? 0 : min_t(u32, entries, half_ring),
 		.staging_blocks = read_only ? 0 : DEFAULT_STAGING_BLOCKS,
 		.readers = DEFAULT_READERS,
@@ -65,6 +71,8 @@ static void raise_to_least(struct sealed_limits *limits,
 
 	limits->cache_blocks =
 		max_t(u32, limits->cache_blocks, MIN_CACHE_BLOCKS);
+	limits->max_cache_blocks =
+		max_t(u32, limits->max_cache_blocks, limits->cache_blocks);
 	limits->queue_entries = max_t(u32, round_down_to_power(entries),
 				      round_up_to_power(label->replay_entries));
 	limits->staging_blocks = round_down_to_power(
@@ -81,6 +89,9 @@ static u64 bytes_for(const struct sealed_limits *limits, u64 disk_blocks,
 	u64 bytes = ((u64)limits->queue_entries + limits->discard_ranges) *
 		    SEALED_QUEUE_ENTRY_BYTES;
 
+	bytes += sealed_cache_buckets(limits->cache_blocks,
+				      limits->max_cache_blocks) *
+		 sizeof(void *);
 	/* A writer keeps two bits for each block of the disk. */
 	if (!read_only) {
 		blocks += limits->staging_blocks +
@@ -101,10 +112,14 @@ u64 sealed_limits_fit(struct sealed_limits *limits,
 	const struct sealed_limits wanted = *limits;
 	const struct sealed_limits usual =
 		defaults(geometry, &label->info, read_only);
-	u64 share = wanted.available_bytes / 2 ?: U64_MAX;
+	u64 available = wanted.available_bytes ?: U64_MAX;
 	u32 halvings = 0;
 	u64 bytes;
 
+	if (!wanted.max_cache_blocks && !wanted.cache_blocks)
+		limits->max_cache_blocks =
+			min_t(u64, usual.max_cache_blocks,
+			      available / SEALED_BLOCK_BYTES);
 	do {
 		limits->cache_blocks = wanted.cache_blocks ?:
 					       usual.cache_blocks >> halvings;
@@ -118,6 +133,6 @@ u64 sealed_limits_fit(struct sealed_limits *limits,
 								 DEFAULT_RANGES;
 		raise_to_least(limits, geometry, label);
 		bytes = bytes_for(limits, shape->disk_blocks, read_only);
-	} while (bytes > share && halvings++ < MAX_HALVINGS);
+	} while (bytes > available / 2 && halvings++ < MAX_HALVINGS);
 	return bytes;
 }

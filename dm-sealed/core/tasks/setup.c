@@ -158,8 +158,7 @@ static bool create_for_reading(struct sealed_volume *volume,
 	volume->commits = sealed_commits_create(shared, label);
 	volume->queue = sealed_queue_create(shared, limits->queue_entries,
 					    limits->discard_ranges);
-	volume->tree = sealed_tree_create(shared, &label->roots.tree,
-					  limits->cache_blocks);
+	volume->tree = sealed_tree_create(shared, &label->roots.tree, limits);
 	volume->readers = sealed_readers_create(volume, limits->readers);
 	volume->admission = sealed_admission_create(shared);
 	return volume->commits && volume->queue && volume->tree &&

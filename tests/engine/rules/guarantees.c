@@ -120,7 +120,7 @@ static void terabyte_volume(struct stage *stage)
 	expect_equal(stage->host.disk->events[SIM_WRITE_STARTS], 1);
 	expect(stage->host.disk->events[SIM_READ_STARTS] <= 2);
 
-	/* The simulator fails any allocation from here on. */
+	/* From here on, the simulator fails any allocation that is not a try. */
 	reported = sim_status(mount).memory_bytes;
 	expect(mount->guest.bytes < 256 * MIB);
 	expect(reported <= mount->guest.bytes &&

@@ -25,6 +25,13 @@ struct sealed_task {
 	bool stopping, stopped;
 };
 
+struct sealed_shrinker {
+	u32 (*shrink)(void *, u32);
+	void *context;
+	struct sealed_task *task;
+	u32 blocks;
+};
+
 void sim_guest_init(struct sim_guest *guest)
 {
 	memset(guest, 0, sizeof(*guest));
@@ -50,16 +57,11 @@ void sim_guest_destroy(struct sim_guest *guest)
 		release_allocation(allocation);
 }
 
-static void *allocate(size_t size, int fill, void (*release)(void *))
+static void *take_memory(size_t size, int fill, void (*release)(void *))
 {
 	struct sim_guest *guest = sim_self()->guest;
 	struct allocation *allocation;
 
-	sim_check(sim_self()->may_allocate, "an allocation on the I/O path");
-	if (guest->failing_allocation && !--guest->failing_allocation) {
-		guest->allocation_failed = true;
-		return NULL;
-	}
 	allocation = malloc(sizeof(*allocation) + size);
 	sim_check(allocation, "the engine asked for %zu bytes", size);
 	allocation->guest = guest;
@@ -68,6 +70,18 @@ static void *allocate(size_t size, int fill, void (*release)(void *))
 	list_add(&allocation->link, &guest->allocations);
 	guest->bytes += size;
 	return memset(allocation->bytes, fill, size);
+}
+
+static void *allocate(size_t size, int fill, void (*release)(void *))
+{
+	struct sim_guest *guest = sim_self()->guest;
+
+	sim_check(sim_self()->may_allocate, "G7: I/O depends on an allocation");
+	if (guest->failing_allocation && !--guest->failing_allocation) {
+		guest->allocation_failed = true;
+		return NULL;
+	}
+	return take_memory(size, fill, release);
 }
 
 void *sim_guest_alloc(size_t size, void (*release)(void *))
@@ -97,6 +111,78 @@ void sealed_block_free(void *block)
 	sealed_free(block);
 }
 
+static void *try_to_allocate(size_t size, int fill)
+{
+	enum sim_memory memory = sim_self()->guest->memory;
+
+	if (memory == SIM_MEMORY_SHORT ||
+	    (memory == SIM_MEMORY_FICKLE && sim_chance(4)))
+		return NULL;
+	return take_memory(size, fill, NULL);
+}
+
+void *sealed_try_alloc(size_t size)
+{
+	return try_to_allocate(size, 0);
+}
+
+void *sealed_block_try_alloc(void)
+{
+	return try_to_allocate(SEALED_BLOCK_BYTES, 0xa5);
+}
+
+static void plan_pressure(struct sealed_shrinker *shrinker)
+{
+	if (shrinker->blocks)
+		sealed_task_kick_after(shrinker->task,
+				       sim_below(1000 >> sim_below(10)) + 1);
+}
+
+/* It may ask for more than was borrowed, as the kernel does in a race. */
+static void press(void *argument)
+{
+	struct sealed_shrinker *shrinker = argument;
+
+	if (sim_self()->guest->memory != SIM_MEMORY_AMPLE)
+		shrinker->shrink(shrinker->context, 1 << sim_below(8));
+	plan_pressure(shrinker);
+}
+
+struct sealed_shrinker *sealed_shrinker_create(const char *name,
+					       u32 (*shrink)(void *, u32),
+					       void *context)
+{
+	struct sealed_shrinker *shrinker = sealed_alloc(sizeof(*shrinker));
+
+	if (!shrinker)
+		return NULL;
+	*shrinker = (struct sealed_shrinker){
+		.shrink = shrink,
+		.context = context,
+		.task = sealed_task_create("shrinker", press, shrinker, NULL),
+	};
+	if (shrinker->task)
+		return shrinker;
+	sealed_free(shrinker);
+	return NULL;
+}
+
+void sealed_shrinker_destroy(struct sealed_shrinker *shrinker)
+{
+	if (shrinker)
+		sealed_task_destroy(shrinker->task);
+	sealed_free(shrinker);
+}
+
+void sealed_shrinker_account(struct sealed_shrinker *shrinker, s32 blocks)
+{
+	sim_check((s64)shrinker->blocks + blocks >= 0,
+		  "R47: more memory went back than was borrowed");
+	shrinker->blocks += blocks;
+	if (blocks > 0)
+		plan_pressure(shrinker);
+}
+
 void sim_blocking_call(const char *what)
 {
 	sim_check(!sim_self()->mutexes_held, "%s under a mutex", what);
@@ -124,6 +210,16 @@ void mutex_lock(struct mutex *mutex)
 	}
 	mutex->owner = sim_self();
 	sim_self()->mutexes_held++;
+}
+
+bool mutex_trylock(struct mutex *mutex)
+{
+	sim_yield();
+	if (mutex->owner)
+		return false;
+	mutex->owner = sim_self();
+	sim_self()->mutexes_held++;
+	return true;
 }
 
 static void let_go(struct mutex *mutex)

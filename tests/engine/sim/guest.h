@@ -6,9 +6,17 @@
 #include "fibres.h"
 #include "sealed/platform.h"
 
+/* What becomes of memory that the engine only tries to get. */
+enum sim_memory {
+	SIM_MEMORY_FICKLE, /* it is refused, and asked back, at random */
+	SIM_MEMORY_AMPLE,
+	SIM_MEMORY_SHORT,
+};
+
 struct sim_guest {
 	struct list_head allocations;
 	u64 bytes;
+	enum sim_memory memory;
 	/* If not 0, counts allocations down to one that fails. */
 	u32 failing_allocation;
 	/* The same for calls to the cipher. */

@@ -1,0 +1,78 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+/* What only a large volume, or a machine with many cores, would show. */
+#include "dm-sealed/core/tasks/volume.h"
+#include "stage.h"
+
+#define FANOUT 8
+#define LEAVES 512
+/* Over those, on three levels, and the one above. */
+#define INNER_NODES (LEAVES / 8 + LEAVES / 64 + 2)
+
+/* One block in each leaf, and nothing to replay. */
+static void begin_sparse(struct stage *stage)
+{
+	stage->plan.disk_blocks = 16 * LEAVES;
+	format(stage);
+	stage->host.crash_odds = 0;
+	stage->mount.config.limits.queue_entries = 1;
+	must(sim_open(&stage->mount));
+	for (u64 leaf = 0; leaf < LEAVES; leaf++)
+		must(sim_write(&stage->mount, leaf * FANOUT, 1));
+	must(sim_flush(&stage->mount));
+	reopen(stage);
+}
+
+/* Returns how many nodes that cost. */
+static u64 read_leaves(struct stage *stage, u64 leaves, u64 reads)
+{
+	u64 before = counted(stage, SEALED_COUNT_NODE_READS);
+
+	for (u64 i = 0; i < reads; i++)
+		must(sim_read(&stage->mount, i * 77 % leaves * FANOUT, 1,
+			      NULL));
+	return counted(stage, SEALED_COUNT_NODE_READS) - before;
+}
+
+static void memory_goes_back(struct stage *stage)
+{
+	struct sim_mount *mount = &stage->mount;
+	u64 at_open;
+
+	stage->limits.max_cache_blocks = 2 * LEAVES;
+	begin_sparse(stage);
+	at_open = mount->guest.bytes;
+	mount->guest.memory = SIM_MEMORY_AMPLE;
+	read_leaves(stage, LEAVES, LEAVES);
+	expect_equal(read_leaves(stage, LEAVES, LEAVES), 0);
+	expect(sim_status(mount).borrowed_bytes >=
+	       (u64)LEAVES * SEALED_BLOCK_BYTES);
+
+	mount->guest.memory = SIM_MEMORY_SHORT;
+	settle();
+	expect_equal(sim_status(mount).borrowed_bytes, 0);
+	expect_equal(mount->guest.bytes, at_open);
+	must(scribble(mount, (u64)LEAVES * FANOUT, LEAVES));
+	must(sim_flush(mount));
+	read_leaves(stage, LEAVES, LEAVES);
+}
+
+static void inner_nodes_stay(struct stage *stage)
+{
+	stage->limits.cache_blocks = INNER_NODES + 16;
+	begin_sparse(stage);
+	read_leaves(stage, LEAVES, LEAVES);
+	expect(read_leaves(stage, LEAVES, LEAVES) <= LEAVES + LEAVES / 20);
+
+	/* But not for ever, in the place of leaves that are in use. */
+	read_leaves(stage, INNER_NODES / 2, 2ULL * LEAVES);
+	expect_equal(read_leaves(stage, INNER_NODES / 2, LEAVES), 0);
+	expect_equal(counted(stage, SEALED_COUNT_BORROWED), 0);
+}
+
+const struct scene scale_scenes[] = {
+	{ "R47: the cache gives back all that it borrows, and I/O goes on",
+	  memory_goes_back },
+	{ "G7: a cache of a fixed size keeps inner nodes before leaves",
+	  inner_nodes_stay },
+	{ 0 },
+};

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /*
- * The kernel's mutex and wait queue. Elsewhere the same names are served by the
+ * The kernel's locks and wait queue. Elsewhere the same names are served by the
  * back end of platform.h.
  */
 #ifndef SEALED_LOCK_H
@@ -12,6 +12,7 @@
 
 #include <linux/lockdep.h>
 #include <linux/mutex.h>
+#include <linux/percpu-rwsem.h>
 #include <linux/sched.h>
 #include <linux/wait.h>
 
@@ -39,6 +40,19 @@ void init_waitqueue_head(wait_queue_head_t *queue);
 void wake_up_all(wait_queue_head_t *queue);
 
 #define cond_resched() ((void)0)
+struct percpu_rw_semaphore {
+	pthread_rwlock_t posix;
+	u32 readers;
+	bool writer;
+};
+
+int percpu_init_rwsem(struct percpu_rw_semaphore *semaphore);
+void percpu_free_rwsem(struct percpu_rw_semaphore *semaphore);
+void percpu_down_read(struct percpu_rw_semaphore *semaphore);
+void percpu_up_read(struct percpu_rw_semaphore *semaphore);
+void percpu_down_write(struct percpu_rw_semaphore *semaphore);
+void percpu_up_write(struct percpu_rw_semaphore *semaphore);
+
 #define waitqueue_active(queue) ((queue)->waiters)
 #define lockdep_assert_held(mutex) sealed_assert((mutex)->owner)
 

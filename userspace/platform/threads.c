@@ -114,6 +114,39 @@ void mutex_unlock(struct mutex *mutex)
 	pthread_mutex_unlock(&mutex->posix);
 }
 
+int percpu_init_rwsem(struct percpu_rw_semaphore *semaphore)
+{
+	*semaphore = (struct percpu_rw_semaphore){
+		.posix = PTHREAD_RWLOCK_WRITER_NONRECURSIVE_INITIALIZER_NP
+	};
+	return 0;
+}
+
+void percpu_free_rwsem(struct percpu_rw_semaphore *semaphore)
+{
+	pthread_rwlock_destroy(&semaphore->posix);
+}
+
+void percpu_down_read(struct percpu_rw_semaphore *semaphore)
+{
+	pthread_rwlock_rdlock(&semaphore->posix);
+}
+
+void percpu_up_read(struct percpu_rw_semaphore *semaphore)
+{
+	pthread_rwlock_unlock(&semaphore->posix);
+}
+
+void percpu_down_write(struct percpu_rw_semaphore *semaphore)
+{
+	pthread_rwlock_wrlock(&semaphore->posix);
+}
+
+void percpu_up_write(struct percpu_rw_semaphore *semaphore)
+{
+	pthread_rwlock_unlock(&semaphore->posix);
+}
+
 void init_waitqueue_head(wait_queue_head_t *queue)
 {
 	*queue = (wait_queue_head_t){ .posix = PTHREAD_COND_INITIALIZER };

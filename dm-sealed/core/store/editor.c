@@ -2,6 +2,7 @@
 #include "editor.h"
 
 #include "memory.h"
+#include "scheduler.h"
 
 /* More would save few writes, and lengthen each checkpoint. */
 #define MAX_DIRTY_NODES 2048
@@ -15,6 +16,7 @@ struct sealed_editor {
 	u32 max_dirty;
 	u64 checkpoint_nonces; /* older nodes are in some checkpoint */
 	bool lacks_twins; /* although the volume has the feature */
+	u64 owed_leaf; /* one more than its index, or 0 */
 	u64 hasty_until_us; /* a node was unreadable for the whole timeout */
 	struct sealed_transfer *transfer;
 	void **junk;
@@ -372,6 +374,30 @@ int sealed_editor_mend(struct sealed_editor *editor) __drops_mutex
 		return error;
 	sealed_count(editor->shared, SEALED_COUNT_REPAIRS, 1);
 	sealed_commits_note_repair(editor->parts.commits);
+	return 0;
+}
+
+void sealed_editor_want_leaf(struct sealed_editor *editor, u64 index)
+{
+	editor->owed_leaf = index + 1;
+	sealed_wake_tasks(editor->shared);
+}
+
+bool sealed_editor_owes_leaf(const struct sealed_editor *editor)
+{
+	return editor->owed_leaf;
+}
+
+int sealed_editor_renew_leaf(struct sealed_editor *editor) __drops_mutex
+{
+	struct sealed_pointer *slots;
+	int error = sealed_editor_edit(editor, editor->owed_leaf - 1, &slots);
+
+	if (error)
+		return error;
+	editor->owed_leaf = 0;
+	sealed_commits_note_repair(editor->parts.commits);
+	sealed_wake_tasks(editor->shared);
 	return 0;
 }
 

@@ -42,6 +42,14 @@ int sealed_editor_load_map(struct sealed_editor *editor,
 /* Sees to the node that sealed_tree_next_mend() gives. */
 int sealed_editor_mend(struct sealed_editor *editor) __drops_mutex;
 
+/*
+ * The cleaner may ask, for one leaf at a time, that the next commit store it anew.
+ * A bad node on the way there is given up, as it would be for a write.
+ */
+void sealed_editor_want_leaf(struct sealed_editor *editor, u64 index);
+bool sealed_editor_owes_leaf(const struct sealed_editor *editor);
+int sealed_editor_renew_leaf(struct sealed_editor *editor) __drops_mutex;
+
 /* Anybody may ask this, for a transaction that turns the feature on. */
 void sealed_editor_start_twins(struct sealed_editor *editor);
 /* After that, and before its checkpoint: has each inner node stored anew. */

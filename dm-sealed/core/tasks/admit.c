@@ -259,6 +259,11 @@ void sealed_admission_forget_refusal(struct sealed_admission *admission)
 	admission->refusal = NULL;
 }
 
+void sealed_admission_forget_spent_keys(struct sealed_admission *admission)
+{
+	admission->keys_spent = false;
+}
+
 /* The spare's promise holds even while superseded blocks await release. */
 static u64 writable_blocks(const struct sealed_volume *volume, u64 uncommitted)
 {

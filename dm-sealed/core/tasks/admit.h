@@ -15,6 +15,8 @@ struct sealed_admission *sealed_admission_create(struct sealed_shared *shared);
 int sealed_admit(struct sealed_volume *volume, u32 blocks) __drops_mutex;
 /* The volume has a new spare or policy, which may have cured it. */
 void sealed_admission_forget_refusal(struct sealed_admission *admission);
+/* The volume has a new key. */
+void sealed_admission_forget_spent_keys(struct sealed_admission *admission);
 /* Adds what a writer would meet to the rest of @status. */
 void sealed_admission_status(const struct sealed_volume *volume,
 			     struct sealed_status *status);

@@ -214,6 +214,11 @@ static int mend(struct sealed_apply_task *task) __drops_mutex
 	return in_background(task, sealed_editor_mend);
 }
 
+static int renew_leaf(struct sealed_apply_task *task) __drops_mutex
+{
+	return in_background(task, sealed_editor_renew_leaf);
+}
+
 /* A quiet volume might otherwise keep nodes unflushed until its disk fails. */
 static int checkpoint_ahead(struct sealed_apply_task *task) __drops_mutex
 {
@@ -279,6 +284,8 @@ static job_t next_job(const struct sealed_apply_task *task)
 		return checkpoint_ahead;
 	if (sealed_tree_next_mend(volume->tree))
 		return mend;
+	if (sealed_editor_owes_leaf(volume->editor))
+		return renew_leaf;
 	if (batch_due(task))
 		return apply_queue;
 	if (volume->shared.options.allow_discards &&

@@ -228,7 +228,7 @@ u32 sealed_cache_shrink(struct sealed_cache *cache, u32 count)
 	struct list_head leaving;
 	u32 taken = 0;
 
-	if (!mutex_trylock(&shared->mutex))
+	if (!cache->shrinker || !mutex_trylock(&shared->mutex))
 		return 0;
 	INIT_LIST_HEAD(&leaving);
 	/* What open took is what lets every search go on (R47). */

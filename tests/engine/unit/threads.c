@@ -11,8 +11,8 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include "dm-sealed/core/tasks/volume.h"
 #include "link.h"
-#include "sealed/volume.h"
 #include "unit.h"
 #include "userspace/platform/disk.h"
 #include "userspace/platform/log.h"
@@ -100,6 +100,8 @@ static void make_call(struct client *client, u32 version)
 	};
 	u32 choice = rand_r(&client->random) % 64;
 
+	if (choice % 16 == 1)
+		sealed_cache_shrink(sealed_tree_cache(volume->tree), count);
 	if (!choice) {
 		call_and_wait(&call, sealed_volume_flush);
 	} else if (choice < 4) {
@@ -223,7 +225,7 @@ static void run_on_new_volume(u8 ring_shift, const struct sealed_limits *limits)
 
 static void threads_with_the_least_limits(void **state)
 {
-	run_on_new_volume(3, &(struct sealed_limits){ 1, 1, 1, 1, 1, 0 });
+	run_on_new_volume(3, &(struct sealed_limits){ 1, 1, 1, 1, 1, 0, 32 });
 }
 
 static void threads_with_the_default_limits(void **state)

@@ -16,7 +16,7 @@ ONE_CPU := VM_CPUS=1 VM_APPEND=preempt=full
 SUITES += $(VM_TARGETS) vm-crash
 suite-vm-6.12: vm-tools vm-6.12
 	@$(ONE_CPU) tests/kernel/scenarios.sh 6.12 $(SCENARIOS)
-	@$(ONE_CPU) VM_MEMORY_MB=256 tests/kernel/scenarios.sh 6.12 small-machine swap trace
+	@$(ONE_CPU) VM_MEMORY_MB=256 tests/kernel/scenarios.sh 6.12 small-machine trace swap
 
 suite-vm-6.1: vm-tools vm-6.1
 	@$(ONE_CPU) ONLY='keeps its|G3|R16|G1|TCP|flushes|R23|requests over' \
@@ -25,8 +25,8 @@ suite-vm-6.1: vm-tools vm-6.1
 
 # What depends on interfaces that have changed.
 suite-vm-newest: vm-tools vm-newest
-	@$(ONE_CPU) ONLY='zero|holder|owner dies|TCP' \
-		tests/kernel/scenarios.sh newest data spare atomic anchor
+	@$(ONE_CPU) ONLY='zero|holder|owner dies|TCP|R46' \
+		tests/kernel/scenarios.sh newest data spare atomic anchor ephemeral sectors
 
 suite-vm-crash: vm-tools $(VM_TARGETS)
 	@$(ONE_CPU) VM_KERNEL=newest tests/kernel/demo/10-volume.sh
@@ -47,7 +47,8 @@ suite-vm-defrag: vm-tools vm-6.12
 SOAKS += vm-scenarios vm-power-cuts vm-log-writes vm-large-transaction vm-debug
 soak-vm-scenarios: vm-tools $(VM_TARGETS)
 	@for series in $(KERNEL_SERIES); do \
-		tests/kernel/scenarios.sh $$series $(SCENARIOS) trace && \
+		SLOW=1 tests/kernel/scenarios.sh $$series $(SCENARIOS) trace && \
+		$(ONE_CPU) SLOW=1 VM_MEMORY_MB=256 tests/kernel/scenarios.sh $$series swap && \
 		$(ONE_CPU) tests/kernel/shutdown.sh $$series reboot || exit; done
 	@$(ONE_CPU) SPARE_DISK_MB=512 ONLY='a full' tests/kernel/scenarios.sh 6.12 spare
 
@@ -62,7 +63,7 @@ soak-vm-large-transaction: vm-tools vm-6.12
 	@$(ONE_CPU) tests/kernel/scenarios.sh 6.12 large-transaction
 
 soak-vm-debug: vm-tools vm-debug
-	@$(ONE_CPU) tests/kernel/scenarios.sh debug $(SCENARIOS)
+	@$(ONE_CPU) SLOW=1 tests/kernel/scenarios.sh debug $(SCENARIOS)
 	@$(ONE_CPU) tests/kernel/on-corruption.sh debug restart
 
 LINTS += sparse checkpatch kernel-doc

@@ -3,12 +3,13 @@
 #
 # power-cuts.sh CUTS KERNEL...: kills a guest that runs fio and Redis on ext4,
 # again and again on one volume, taking the kernels in turn. SEED repeats the
-# delays, though not the guest's timing.
+# delays, though not the guest's timing. With SECTOR_SIZE=512 both write less
+# than a block at a time.
 set -eu
 cuts=$1
 shift
 kernels=("$@")
-: "${VM_MEMORY_MB:=384}"
+: "${VM_MEMORY_MB:=384}" "${SECTOR_SIZE:=4096}"
 # shellcheck source=tests/lib/vm.sh
 . "$(dirname "$0")/../lib/vm.sh"
 
@@ -18,14 +19,14 @@ acknowledged=0
 
 boot() {
 	VM_KERNEL=${kernels[cut % ${#kernels[@]}]}
-	vm_start "$REPO/tests/kernel/power-cuts-guest.sh" "$1" $acknowledged
+	vm_start "$REPO/tests/kernel/power-cuts-guest.sh" "$1" $acknowledged "$SECTOR_SIZE"
 }
 
 # Each block is one that fio wrote at that place, whole.
 fio_is_whole() {
 	rm -f "$VM_DIR/fio"
 	debugfs -R "dump fio $VM_DIR/fio" "$VM_DIR/plain" &&
-		fio --name=verified --filename="$VM_DIR/fio" --size=1M --bs=4k \
+		fio --name=verified --filename="$VM_DIR/fio" --size=1M --bs="$SECTOR_SIZE" \
 			--readonly --rw=read --verify=xxhash --verify_state_save=0 \
 			--clocksource=clock_gettime --minimal
 }

@@ -3,6 +3,7 @@
 #
 # scenarios.sh KERNEL NAME...: runs scenarios/NAME.sh, all in one guest. With
 # ONLY=PATTERN in the environment, it runs just the checks whose names match.
+# SLOW=1 adds those that are left to the soaks.
 set -eu
 VM_KERNEL=$1
 shift
@@ -17,4 +18,4 @@ vm_disk "$VM_DIR/small" 64M
 vm_disk "$VM_DIR/medium" 1G
 vm_disk "$VM_DIR/large" 2T
 vm_anchor_start
-vm_run "$REPO/tests/kernel/scenarios/main.sh" "${ONLY:-.}" "$@"
+vm_run "$REPO/tests/kernel/scenarios/main.sh" "${ONLY:-.}" "${SLOW:-}" "$@"

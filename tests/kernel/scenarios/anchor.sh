@@ -299,9 +299,9 @@ scenario "flushes wait for an anchor that stops, and go on when it returns" \
 scenario "a noflush reload takes waiting flushes to the anchor's new address" moves
 scenario "a reload cures a suspend of ext4 that waits for the anchor" \
 	moves_under_suspend
-scenario "a reload from another network namespace cures ext4's waiting flushes" \
+slow_scenario "a reload from another network namespace cures ext4's waiting flushes" \
 	moves_to_a_namespace
-scenario "a detached volume waits, and attaches where its last table says" detaches
+slow_scenario "a detached volume waits, and attaches where its last table says" detaches
 scenario "a suspend gives up on an absent anchor, and loses nothing" suspend_gives_up
 scenario "a loaded table's addresses serve only until it is cleared" cleared_table
 scenario "an outage under a commit, a suspend and an open hangs no task" no_hung_tasks

@@ -97,6 +97,6 @@ refusals() {
 
 scenario "R46: an ephemeral volume lasts through a reload, and is gone at removal" \
 	comes_and_goes
-scenario "a full ephemeral volume is overwritten with no ENOSPC, and grows" never_full
+slow_scenario "a full ephemeral volume is overwritten with no ENOSPC, and grows" never_full
 scenario "G2: an ephemeral volume refuses a replayed disk" replay
 scenario "what means nothing for an ephemeral volume is refused" refusals

@@ -1,14 +1,14 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
 # shellcheck shell=bash
 #
-# main.sh PATTERN NAME...: the guest's side of scenarios.sh.
+# main.sh PATTERN SLOW NAME...: the guest's side of scenarios.sh.
 . tests/lib/guest.sh
 . tests/kernel/volume.sh
 
 # shellcheck disable=SC2034 # for the scenarios; $DISK has 64 MiB
 MEDIUM_DISK=/dev/nvme1n1 LARGE_DISK=/dev/nvme2n1
-only=$1
-shift
+only=$1 slow=$2
+shift 2
 
 # kernel_has OPTION
 kernel_has() {
@@ -61,6 +61,10 @@ scenario() {
 	check "$@"
 	tidy_up
 	echo "# $((SECONDS - start)) s"
+}
+
+slow_scenario() {
+	[ -z "$slow" ] || scenario "$@"
 }
 
 no_leaks() {

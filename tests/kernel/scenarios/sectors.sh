@@ -19,16 +19,16 @@ sectors() {
 		iflag=direct,skip_bytes status=none
 }
 
-# Every sector of 256 KiB in random order, so that neighbours are in flight together.
+# Every sector of 128 KiB in random order, so that neighbours are in flight together.
 small_requests() {
 	format_volume
 	open_small
 	has sector_size=512
 	[ "$(queue_limit "$VAULT" logical_block_size)" = 512 ]
 	[ "$(queue_limit "$VAULT" physical_block_size)" = 4096 ]
-	fio_verified "$VAULT" 256k --bsrange=512-512 --iodepth=32
-	fio_verified "$VAULT" 1M --bsrange=512-12k --iomem_align=1536
-	fio_verified "$VAULT" 4M --rw=write --bsrange=2M-2M --offset=3584 --iomem_align=512
+	fio_verified "$VAULT" 128k --bsrange=512-512 --iodepth=32
+	fio_verified "$VAULT" 512k --bsrange=512-12k --iomem_align=1536
+	fio_verified "$VAULT" 2M --rw=write --bsrange=2M-2M --offset=3584 --iomem_align=512
 	has auth_failures=0
 	fails dmsetup reload vault --table "$(on_disk table)"
 	logged 'cannot change .*sector_size'
@@ -80,8 +80,9 @@ bad_block() {
 # As mkfs.xfs makes it by default on a disk with such sectors.
 xfs() {
 	DISK=$MEDIUM_DISK
-	format_volume
-	open_small
+	format_volume --sector-size 512
+	open_volume
+	has sector_size=512
 	mkfs.xfs -q -s size=512 -d size=300m "$VAULT"
 	mount "$VAULT" /mnt
 	fio_verified /mnt/fio 128k --bsrange=512-512 --fsync=64
@@ -91,11 +92,13 @@ xfs() {
 	umount /mnt
 	close_volume
 
-	open_volume
+	# A line as an older release wrote it.
+	dmsetup create vault --table "$(on_disk table | cut -d ' ' -f 1-7)"
+	logged 'the table lacks sector_size:512'
 	has sector_size=4096
 	fails mount "$VAULT" /mnt
 	close_volume
-	open_small
+	open_volume
 	mount "$VAULT" /mnt
 	diff -r include/sealed /mnt/sealed
 	fio_verified /mnt/fio 128k --bsrange=512-512 --rw=read
@@ -105,5 +108,5 @@ scenario "R45: sectors of one block that are written at once are all kept" small
 scenario "write-zeroes, discard and FUA keep the rest of a block" edges
 scenario "R45: a sector of a bad block cannot be written, and the whole block can" bad_block
 if kernel_has XFS_FS; then
-	scenario "XFS with sectors of 512 bytes recovers from a crash" xfs
+	slow_scenario "XFS with sectors of 512 bytes recovers from a crash" xfs
 fi

@@ -44,26 +44,29 @@ exhaustion() {
 	has state=ok auth_failures=0
 }
 
+# swap_out NAME MEBIBYTES: writes that file, and has its pages alone go to swap.
+swap_out() {
+	(echo 0 >/run/cgroup/hog/cgroup.procs && hog "$@")
+	# It says EAGAIN if a few pages stay.
+	echo "$2M" >/run/cgroup/hog/memory.reclaim || :
+}
+
 # A page that comes back from an older disk must not reach its owner.
 replayed_swap() {
-	local group=/run/cgroup/hog
-
 	carve 16M
 	start_swap 8M
 	mkdir -p /run/cgroup
 	mount -t cgroup2 cgroup /run/cgroup
 	echo +memory >/run/cgroup/cgroup.subtree_control
-	mkdir $group
-	echo 0 >$group/cgroup.procs
-	hog file 4
-	echo 4M >$group/memory.reclaim || :
+	mkdir /run/cgroup/hog
+	swap_out file 4
 	dd if="$DISK" of="$MEDIUM_DISK" bs=1M iflag=direct oflag=direct
-	hog file 4
-	echo 4M >$group/memory.reclaim || :
+	swap_out file 4
 	dd if="$MEDIUM_DISK" of="$DISK" bs=1M count=16 iflag=direct oflag=direct
 	says 'Input/output error' cmp -n 4M /run/hog/file <(yes file pages)
 	fails has auth_failures=0
 }
 
-scenario "G2: a replayed page of swap is refused" replayed_swap
-scenario "swap makes progress when memory runs out" exhaustion 32 4 3>&1
+slow_scenario "G2: a replayed page of swap is refused" replayed_swap
+scenario "swap makes progress when memory runs out" exhaustion 16 2 3>&1
+slow_scenario "swap keeps twice the machine's memory" exhaustion 256 128 3>&1

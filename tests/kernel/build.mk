@@ -16,7 +16,8 @@ ONE_CPU := VM_CPUS=1 VM_APPEND=preempt=full
 SUITES += $(VM_TARGETS) vm-crash
 suite-vm-6.12: vm-tools vm-6.12
 	@$(ONE_CPU) tests/kernel/scenarios.sh 6.12 $(SCENARIOS)
-	@$(ONE_CPU) VM_MEMORY_MB=256 tests/kernel/scenarios.sh 6.12 small-machine trace swap
+	@$(ONE_CPU) VM_MEMORY_MB=256 tests/kernel/scenarios.sh 6.12 \
+		small-machine borrowing trace swap
 
 suite-vm-6.1: vm-tools vm-6.1
 	@$(ONE_CPU) ONLY='keeps its|G3|R16|G1|TCP|flushes|R23|requests over' \

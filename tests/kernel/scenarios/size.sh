@@ -10,10 +10,13 @@ uptime_ms() {
 	echo $((10#${seconds/./} * 10))
 }
 
-# All that the kernel has taken from the page allocator for itself.
+# All that the kernel has taken for good. No line counts its whole pages, and
+# MemFree leaves out those that wait on a CPU's own list.
 kernel_bytes() {
-	awk '/^(SUnreclaim|VmallocUsed|KernelStack):/ { sum += $2 }
-		END { printf "%.0f\n", sum * 1024 }' /proc/meminfo
+	awk '/^MemTotal:/ { sum += $2 }
+		/^(MemFree|Buffers|Cached|AnonPages|KReclaimable):/ { sum -= $2 }
+		$1 == "count:" { sum -= $2 * 4 }
+		END { printf "%.0f\n", sum * 1024 }' /proc/meminfo /proc/zoneinfo
 }
 
 sectors_moved() {

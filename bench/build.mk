@@ -18,5 +18,5 @@ BENCH_PROGRAMS += volume-bench-programs
 
 BENCHES += volume
 bench-volume: volume-bench-programs
-	@$(if $(BENCH_DEVICE),,packaging/make/need.sh postgresql)
+	@$(if $(BENCH_DEVICE),,packaging/make/need.sh postgresql iproute2)
 	@bench/volume/$(if $(BENCH_DEVICE),device,run).sh

@@ -19,6 +19,7 @@ Figures = dict[str, float]
 ENGINE_COUNTERS = (
     "commits",
     "anchor_advances",
+    "carried_commits",
     "checkpoints",
     "node_reads",
     "moved_blocks",

@@ -66,8 +66,9 @@ def prepare(row: str, disk: str, stacks: list[Stack], undo: ExitStack) -> Load:
     if row.startswith("aged"):
         spare = int(max(s.status()["spare_bytes"] for s in stacks if s.is_sealed))
         return lambda stack, _: aged.load(row, disk, stack, spare)
-    if row == "postgres":
-        return lambda stack, _: postgres.pgbench(stack)
+    if row in ("postgres", "postgres-1"):
+        clients = postgres.CLIENTS if row == "postgres" else 1
+        return lambda stack, _: postgres.pgbench(stack, clients)
     if row == "postgres-scan":
         return lambda stack, _: postgres.scan(stack)
     if row == "redis":

@@ -73,8 +73,8 @@ def mounted(stack: Stack) -> Iterator[Path]:
         yield home
 
 
-def pgbench(stack: Stack) -> Figures:
-    options = "--no-vacuum", "--protocol=prepared", f"--client={CLIENTS}"
+def pgbench(stack: Stack, clients: int) -> Figures:
+    options = "--no-vacuum", "--protocol=prepared", f"--client={clients}"
     if stack.name in ("luks", "aead"):
         # dm-integrity fails the read of a sector that was never written.
         loads.fill(stack, FILESYSTEM_MIB)

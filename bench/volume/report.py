@@ -20,6 +20,7 @@ from .results import (
     aged_verdicts,
     count_verdicts,
     disk_bytes_per_byte,
+    far_verdicts,
     over_turns,
     requests_per_operation,
     scale_verdicts,
@@ -167,8 +168,8 @@ def main() -> None:
         sys.exit(f"bench: {folder} has no samples: the settings select no row")
     results = Results(folder / "samples.jsonl")
     speeds = speed_verdicts(results)
-    verdicts = speeds + count_verdicts(results) + scale_verdicts(results)
-    verdicts += aged_verdicts(results)
+    verdicts = speeds + far_verdicts(results) + count_verdicts(results)
+    verdicts += scale_verdicts(results) + aged_verdicts(results)
     machines = {f"Linux {s['kernel']}; {s['machine']}" for s in results.samples}
     machine = ". ".join(sorted(machines))
 

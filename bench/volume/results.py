@@ -90,7 +90,7 @@ class Results:
     @property
     def disks(self) -> list[str]:
         on_device = any(sample["disk"] == "device" for sample in self.samples)
-        return ["device"] if on_device else ["nvme", "cloud"]
+        return ["device"] if on_device else ["nvme", "cloud", "far"]
 
     @property
     def sizes_gib(self) -> list[int]:
@@ -130,6 +130,11 @@ def judge(results: Results, target: Target, stack: str) -> Verdict:
 
 def speed_verdicts(results: Results) -> list[Verdict]:
     return [judge(results, target, "sealed") for target in TARGETS]
+
+
+def far_verdicts(results: Results) -> list[Verdict]:
+    targets = rows.FAR_TARGETS if "far" in results.disks else ()
+    return [judge(results, target, "sealed") for target in targets]
 
 
 def aged_counterparts(results: Results) -> list[Verdict]:

@@ -13,9 +13,9 @@ STACKS = {
     "aged": "Aged",
     "aged-tight": "Aged, 5% spare",
 }
-DISKS = {"nvme": "NVMe", "cloud": "Cloud", "device": "Device", "any": "Any"}
+DISKS = {"nvme": "NVMe", "cloud": "Cloud", "far": "Far", "device": "Device", "any": "Any"}
 # Filled in order before any row runs, since a hole costs nothing to read.
-FILLED_MIB = {"nvme": 128, "cloud": 48, "device": 1024}
+FILLED_MIB = {"nvme": 128, "cloud": 48, "far": 48, "device": 1024}
 
 
 class Row(NamedTuple):
@@ -88,6 +88,7 @@ ROWS = {
         "After defrag: 4 KiB random write, half the spare", f"{RANDOM_WRITE} fsync=1000"
     ),
     "postgres": Row("pgbench", unit="TPS"),
+    "postgres-1": Row("pgbench, one client", unit="TPS"),
     "postgres-scan": Row("PostgreSQL's sequential scan after it", unit="MiB/s"),
     # Only a leaf's first block is populated.
     "scale-read": Row("Uniform read", "rw=randread bs=4k blockalign=512k iodepth=32"),
@@ -107,12 +108,13 @@ class Target(NamedTuple):
 TARGETS = (
     Target("nvme", "seq-write", "aead", 1.0),
     Target("nvme", "rand-write", "aead", 1.0),
-    Target("nvme", "seq-read", "aead", 0.9),
+    Target("nvme", "seq-read", "aead", 1.0),
     Target("nvme", "rand-read-1", "aead", 0.9),
     Target("nvme", "rand-read", "aead", 0.9),
     Target("nvme", "pac", "aead", 1.0),
     Target("nvme", "pac-uniform", "aead", 1.0),
-    Target("nvme", "fsync", "luks", 0.8),
+    Target("nvme", "fsync", "luks", 0.6),
+    Target("nvme", "fsync-16", "luks", 1.0),
     Target("nvme", "redis", "luks", 0.8),
     Target("cloud", "rand-write-flush", "crypt", 5.0),
     Target("cloud", "seq-write", "crypt", 0.9),
@@ -120,6 +122,9 @@ TARGETS = (
     Target("cloud", "rand-read", "crypt", 0.9),
     Target("cloud", "fsync", "luks", 1.0),
     Target("cloud", "trace", "crypt", 1.0),
+)
+FAR_TARGETS = tuple(
+    Target("far", row, "crypt", 0.85) for row in ("fsync", "redis", "postgres-1")
 )
 # For the stack aged-tight.
 AGED_TARGETS = (
@@ -142,14 +147,16 @@ LONGER_WHEN_AGED = {
 MAX_READER_SLOWDOWN = 2.0
 MAX_WRITE_AMPLIFICATION = 1.05
 MIN_SCALE_RATIO = 0.9
-MAX_STALL_SECONDS = 1.0
+MAX_STALL_SECONDS = 0.25
 
 
 def rows_of(part: str, disk: str) -> list[str]:
+    far = [target.row for target in FAR_TARGETS]
+    if part == "far":
+        return far
     if part != "table":
-        return [name for name in ROWS if name.startswith(part)]
+        return [name for name in ROWS if name.startswith(part) and name not in far]
     wanted = {target.row for target in TARGETS if disk in (target.disk, "device")}
-    wanted |= set() if disk == "cloud" else {"fsync-16"}
     return [name for name in ROWS if name in wanted - {"trace"}]
 
 
@@ -158,5 +165,5 @@ def is_judged(disk: str, row: str, stack: str) -> bool:
     if stack.startswith("aged"):
         rows = [t.row for t in AGED_TARGETS if disk in (t.disk, "device")]
         return stack == "aged-tight" and row in rows
-    peers = [t.peer for t in TARGETS if t.row == row and disk in (t.disk, "device")]
+    peers = [t.peer for t in TARGETS + FAR_TARGETS if t.row == row and disk in (t.disk, "device")]
     return stack.startswith(("sealed", *peers))

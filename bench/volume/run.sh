@@ -7,11 +7,13 @@ set -e -o pipefail
 . tests/lib/vm.sh
 . bench/volume/stacks.sh
 
-: "${BENCH_PARTS:=nvme cloud aged postgres trace scale crash}"
+: "${BENCH_PARTS:=nvme cloud far aged postgres trace scale crash}"
 : "${BENCH_SIZES:=1 32 1024}"
 : "${BENCH_RESULTS:=build/bench/results}"
 # The anchor's syncs are real, so the disks' flushes have to be real too.
 : "${BENCH_NO_FLUSH:=off}"
+: "${BENCH_FAR_MS:=20}" "${BENCH_CARRY:=on}"
+export BENCH_FAR_MS
 CLOUD=throttling.iops-total=300,throttling.bps-total=$((12800 * 1024))
 VM_TIMEOUT=${BENCH_TIMEOUT:-3600}
 VM_MEMORY_MB=2048
@@ -58,7 +60,7 @@ measure() {
 	# Or the host would write these back in the middle of a row.
 	sync "${files[@]}"
 	{ export -p | grep -E '^declare -x BENCH_' || :; } >"$SHARED/settings"
-	declare -p VOLUME_MIB KEYS >>"$SHARED/settings"
+	declare -p VOLUME_MIB KEYS PORT >>"$SHARED/settings"
 	vm_run bench/volume/guest.sh "$1" "$2" "${stacks[@]}"
 	collect
 }
@@ -80,6 +82,11 @@ compare() {
 		[[ $stack != aged* ]] || cat "${files[-1]}" >/dev/null
 	done
 	measure "$1" "$2"
+}
+
+make_database() {
+	[ -e "$SHARED/database.tar" ] ||
+		python3 -B -m bench.volume.postgres "$SHARED/database.tar"
 }
 
 trace() {
@@ -143,8 +150,13 @@ trap 'collect; forget_disks; vm_cleanup' EXIT
 # An image opens only with the anchor that has seen all of its commits.
 install -d -m 700 "$KEYS/anchor"
 ln -s "$KEYS/anchor" "$VM_DIR/anchor"
-# shellcheck disable=SC2119 # it needs no options
-vm_anchor_start
+# The test guests' relay would be most of an fsync, so this one has a network card.
+PORT=$(python3 -c 'import socket
+print(socket.create_server(("127.0.0.1", 0)).getsockname()[1])')
+VM_QEMU_ARGS=(-netdev "user,id=link,ipv6=off" -device "virtio-net-pci,netdev=link,romfile=")
+flags=(--listen "tcp:127.0.0.1:$PORT")
+[ "$BENCH_CARRY" = on ] || flags+=(--no-carry)
+vm_anchor_start "${flags[@]}"
 ANCHOR=unix:$VM_ANCHOR_SOCKET
 ANCHOR_PUBKEY=$SHARED/anchor.pub
 BENCH_MACHINE="QEMU with emulated CPUs, on $(grep -c ^processor /proc/cpuinfo)"
@@ -155,9 +167,13 @@ for part in $BENCH_PARTS; do
 	case $part in
 	nvme) compare table nvme . ;;
 	cloud) compare table cloud . "$CLOUD" ;;
+	far)
+		make_database
+		compare far far '^(sealed|crypt.*)$'
+		;;
 	aged) compare aged cloud '^(aged-tight|crypt.*)$' "$CLOUD" ;;
 	postgres)
-		python3 -B -m bench.volume.postgres "$SHARED/database.tar"
+		make_database
 		compare postgres cloud '^(aged-tight|crypt|luks)$' "$CLOUD"
 		;;
 	scale)

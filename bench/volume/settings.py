@@ -8,7 +8,7 @@ from collections.abc import Collection
 
 from .rows import ROWS, STACKS
 
-PARTS = ("images", "nvme", "cloud", "aged", "postgres", "trace", "scale", "crash")
+PARTS = ("images", "nvme", "cloud", "far", "aged", "postgres", "trace", "scale", "crash")
 
 
 def names(variable: str, known: Collection[str]) -> list[str]:
@@ -34,6 +34,8 @@ names("BENCH_PARTS", PARTS)
 names("BENCH_STACKS", STACKS)
 text("BENCH_SIZES", "1", r"([1-9]\d{0,3}( +|$))+", "whole GiB, such as '1 32 1024'")
 text("BENCH_NO_FLUSH", "off", "on|off", "on or off")
+text("BENCH_CARRY", "on", "on|off", "on or off")
+count("BENCH_FAR_MS", 20)
 CHOSEN_ROWS = names("BENCH_ROWS", ROWS)
 if "postgres-scan" in CHOSEN_ROWS and "postgres" not in CHOSEN_ROWS:
     sys.exit("bench: BENCH_ROWS has 'postgres-scan', which needs 'postgres' too")

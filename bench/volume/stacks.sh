@@ -80,20 +80,20 @@ map_gcm() {
 		"/dev/mapper/$1-tags" 0 2 integrity:28:aead sector_size:4096
 }
 
-# open_stack STACK DISK: adds STACK=DEVICE=DISK to $opened, for measure.py.
+# open_stack STACK DISK [WAY_TO_IT]: adds STACK=DEVICE=DISK to $opened, for measure.py.
 open_stack() {
-	local name=sealed-bench-$1
+	local name=sealed-bench-$1 disk=${3:-$2}
 	local device=/dev/mapper/$name
 
 	case $1 in
-	raw) device=$2 ;;
-	crypt) map_xts "$name" "$2" ;;
-	crypt-inline) map_xts "$name" "$2" no_{read,write}_workqueue ;;
-	aead) map_gcm "$name" "$2" D ;;
-	luks) map_gcm "$name" "$2" J ;;
+	raw) device=$disk ;;
+	crypt) map_xts "$name" "$disk" ;;
+	crypt-inline) map_xts "$name" "$disk" no_{read,write}_workqueue ;;
+	aead) map_gcm "$name" "$disk" D ;;
+	luks) map_gcm "$name" "$disk" J ;;
 	*)
 		# loads.py turns the cleaner on for the length of each turn.
-		on_volume "$1" open "$2" "$name" --no-cleaner
+		on_volume "$1" open "$disk" "$name" --no-cleaner
 		mappings=("$name" "${mappings[@]}")
 		;;
 	esac

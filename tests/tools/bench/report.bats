@@ -25,7 +25,7 @@ report() {
 	samples 1 nvme seq-read aead 100
 	run -0 report
 	[[ $output = *"| Cloud | Sequential write | ≥ 0.9 × dm-crypt | 1.50 (0.50–2.00) | met |"* ]]
-	[[ $output = *"| NVMe | Sequential read | ≥ 0.9 × AEAD | 0.89 | missed |"* ]]
+	[[ $output = *"| NVMe | Sequential read | ≥ 1 × AEAD | 0.89 | missed |"* ]]
 	[[ $output = *"sequential writes | ≤ 1.05 | 1.25 | missed |"* ]]
 	[[ $output = *"Block trace"*"|  | not run |"*"TRACE=PATH"* ]]
 	jq -e '[.targets[] | select(.verdict == "met").measured] ==

@@ -60,6 +60,10 @@ message gives the cause and the cure. 1 for any other failure.
 _/dev/sgx_enclave_, _/dev/sgx_provision_
 	The driver's devices. It needs both.
 
+_/sys/kernel/config/tsm/report_
+	On SEV-SNP, where it gets the secure processor's reports. Load
+	*sev-guest*, and let it write there.
+
 _enclave.trust_
 	In *sealed-anchord*'s state folder: the signer, the lowest version and
 	the monitors that it accepts. The first start copies it from beside the
@@ -67,8 +71,9 @@ _enclave.trust_
 
 # NOTES
 
-No hardware vouches for the monitor: whoever can read *monitor.bin* can pose as it.
-So *sealed-anchord* needs *--allow-development-platform*.
+On SVM no hardware vouches for the monitor: whoever can read *monitor.bin* can pose as it.
+So *sealed-anchord* needs *--allow-development-platform*. For SEV-SNP, see
+_attestation.md_ in the documentation.
 
 Records are sealed to the key that signed the enclave. An upgrade must be built
 with the same key, or it opens no volume.

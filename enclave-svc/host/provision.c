@@ -3,9 +3,17 @@
  * Attestation, from the side that only carries the messages: first the monitor
  * gets its secret, then the sealing enclave its credentials.
  */
+#include <fcntl.h>
+#include <stdio.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
 #include "relay.h"
+#include "sealed/attest.h"
 #include "userspace/platform/daemon.h"
 #include "userspace/platform/trust.h"
+
+#define TSM_REPORTS "/sys/kernel/config/tsm/report"
 
 static int call(struct esgx_enclave *enclave, u64 number, void *mailbox,
 		const char *purpose)
@@ -23,19 +31,18 @@ static int call(struct esgx_enclave *enclave, u64 number, void *mailbox,
 	return left || thread->value ? -EIO : 0;
 }
 
-static int ask_broker(struct relay *relay, enum sealed_broker_call number,
-		      struct sealed_broker_request *request,
-		      struct sealed_broker_reply *reply)
+static int exchange(struct relay *relay, const char *magic, u8 number,
+		    void *request, size_t size,
+		    struct sealed_broker_reply *reply)
 {
 	enum sealed_broker_status status = SEALED_BROKER_UNSUPPORTED;
 
-	sealed_preamble_set(&request->preamble, SEALED_BROKER_MAGIC,
-			    SEALED_ANCHOR_REQUEST, number, 0);
-	if (relay_exchange(relay, request, sizeof(*request), reply,
-			   sizeof(*reply), SEALED_BROKER_UNAVAILABLE))
+	sealed_preamble_set(request, magic, SEALED_ANCHOR_REQUEST, number, 0);
+	if (relay_exchange(relay, request, size, reply, sizeof(*reply),
+			   SEALED_BROKER_UNAVAILABLE))
 		return -EAGAIN;
-	if (sealed_preamble_is(&reply->preamble, SEALED_BROKER_MAGIC,
-			       SEALED_ANCHOR_REPLY, number))
+	if (sealed_preamble_is(&reply->preamble, magic, SEALED_ANCHOR_REPLY,
+			       number))
 		status = reply->preamble.status;
 	if (!status)
 		return 0;
@@ -44,6 +51,76 @@ static int ask_broker(struct relay *relay, enum sealed_broker_call number,
 	/* The next address may have other settings. */
 	sealed_link_reset(relay->link);
 	return -EACCES;
+}
+
+/* Writes or reads one attribute of a report in configfs, whole. */
+static int transfer(const char *folder, const char *name, int mode, void *data,
+		    size_t size)
+{
+	char path[PATH_MAX];
+	ssize_t done;
+	int fd, error;
+
+	snprintf(path, sizeof(path), "%s/%s", folder, name);
+	fd = open(path, mode | O_CLOEXEC);
+	if (fd < 0)
+		return -errno;
+	done = mode == O_RDONLY ? read(fd, data, size) : write(fd, data, size);
+	error = done < 0 ? -errno : (size_t)done == size ? 0 : -EPROTO;
+	close(fd);
+	return error;
+}
+
+/* Linux asks the monitor, which alone can get a report for VMPL 0. */
+static int get_snp_report(struct sealed_attest_request *request)
+{
+	char folder[sizeof(TSM_REPORTS) + 32];
+	int error;
+
+	snprintf(folder, sizeof(folder), TSM_REPORTS "/sealed-%d", getpid());
+	error = mkdir(folder, 0700) && errno != EEXIST ? -errno : 0;
+	if (!error)
+		error = transfer(folder, "service_provider", O_WRONLY, "svsm",
+				 strlen("svsm"));
+	if (!error)
+		error = transfer(folder, "service_guid", O_WRONLY,
+				 SEALED_ATTEST_SERVICE,
+				 strlen(SEALED_ATTEST_SERVICE));
+	if (!error)
+		error = transfer(folder, "inblob", O_WRONLY, request->challenge,
+				 sizeof(request->challenge));
+	if (!error)
+		error = transfer(folder, "outblob", O_RDONLY, request->report,
+				 sizeof(request->report));
+	rmdir(folder);
+	if (error)
+		sealed_daemon_log_limited(
+			"cannot get an SEV-SNP report from " TSM_REPORTS
+			": %s; load sev-guest, and mount configfs writable",
+			strerror(-error));
+	return error ? -EIO : 0;
+}
+
+static int ask_broker(struct relay *relay, enum sealed_broker_call number,
+		      struct sealed_broker_request *request,
+		      struct sealed_broker_reply *reply)
+{
+	struct sealed_attest_request snp = {};
+	int error;
+
+	if (request->platform.platform != ESGX_PLATFORM_SNP)
+		return exchange(relay, SEALED_BROKER_MAGIC, number, request,
+				sizeof(*request), reply);
+
+	error = exchange(relay, SEALED_ATTEST_MAGIC, SEALED_ATTEST_CHALLENGE,
+			 &snp, sizeof(snp), reply);
+	if (error)
+		return error;
+	snp.broker = *request;
+	memcpy(snp.challenge, reply->padding, sizeof(snp.challenge));
+	return get_snp_report(&snp) ?:
+		       exchange(relay, SEALED_ATTEST_MAGIC, number, &snp,
+				sizeof(snp), reply);
 }
 
 static int provision_monitor(struct relay *relay,

@@ -10,6 +10,8 @@
 
 struct parser {
 	struct sealed_trust *trust;
+	sealed_trust_other *other;
+	void *context;
 	bool has_signer, has_version;
 };
 
@@ -56,16 +58,19 @@ static const char *parse_line(struct parser *parser, char *line)
 		return parse_version(value, &trust->min_version);
 	}
 	if (strcmp(keyword, "platform") != 0)
-		return "expected platform, or the only signer or min-version";
+		return parser->other(parser->context, keyword, value);
 	if (trust->platform_count == SEALED_MAX_PLATFORMS)
 		return "more than 32 platforms";
 	return parse_digest(value, trust->platforms[trust->platform_count++]);
 }
 
 const char *sealed_trust_parse(char *text, struct sealed_trust *trust,
-			       unsigned int *line)
+			       unsigned int *line, sealed_trust_other *other,
+			       void *context)
 {
-	struct parser parser = { .trust = trust };
+	struct parser parser = { .trust = trust,
+				 .other = other,
+				 .context = context };
 
 	memset(trust, 0, sizeof(*trust));
 	for (*line = 1; text; ++*line) {
@@ -103,15 +108,19 @@ const char *sealed_broker_explain(enum sealed_broker_status status)
 		[SEALED_BROKER_OTHER_PLATFORM] =
 			"this monitor.bin is not trusted: add the platform line of its build's enclave.trust to the one in sealed-anchord's state folder, and restart that",
 		[SEALED_BROKER_OTHER_SIGNER] =
-			"the enclave has another signer than enclave.trust in sealed-anchord's state folder names: build it with the original signing key",
+			"the enclave has another signer than the trust file in sealed-anchord's state folder names: build it with the original signing key",
 		[SEALED_BROKER_OTHER_ENCLAVE] =
 			"the enclave has the wrong product id or attributes: reinstall its image",
 		[SEALED_BROKER_DEBUG] =
 			"the kernel can read a debug enclave: sign it without --debug",
 		[SEALED_BROKER_OLD_VERSION] =
-			"the enclave is older than min-version in sealed-anchord's enclave.trust: upgrade it",
+			"the enclave is older than min-version in sealed-anchord's trust file: upgrade it",
 		[SEALED_BROKER_OTHER_SECRET] =
 			"another anchor has provisioned this monitor: use that one, or reboot",
+		[SEALED_BROKER_OTHER_MACHINE] =
+			"this machine's SEV-SNP report is not trusted: sealed-anchord's log says why",
+		[SEALED_BROKER_STALE] =
+			"the challenge is too old, or another anchor's: check the anchors' clocks, and try again",
 	};
 
 	if ((size_t)status < ARRAY_SIZE(texts) && texts[status])

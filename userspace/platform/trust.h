@@ -21,9 +21,14 @@ struct sealed_trust {
 	unsigned int platform_count;
 };
 
+/* Takes a line with any other keyword. Returns NULL, or what is wrong. */
+typedef const char *sealed_trust_other(void *context, const char *keyword,
+				       const char *value);
+
 /* Changes @text. Returns NULL, or what is wrong and on which @line (0: none). */
 const char *sealed_trust_parse(char *text, struct sealed_trust *trust,
-			       unsigned int *line);
+			       unsigned int *line, sealed_trust_other *other,
+			       void *context);
 
 /* ../lib/dm-sealed, seen from this program: so in build/ as under a prefix. */
 int sealed_library_folder(char folder[PATH_MAX]);

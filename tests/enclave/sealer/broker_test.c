@@ -186,6 +186,12 @@ static void follows_settings(void **state)
 	assert_true(restart_changes_key());
 }
 
+static const char *refuse_other(void *context, const char *keyword,
+				const char *value)
+{
+	return "unknown";
+}
+
 static void reads_trust_files(void **state)
 {
 	static const struct {
@@ -208,7 +214,8 @@ static void reads_trust_files(void **state)
 		char *text = strdup(cases[i].text);
 		struct sealed_trust trust;
 		unsigned int line;
-		bool is_bad = sealed_trust_parse(text, &trust, &line);
+		bool is_bad = sealed_trust_parse(text, &trust, &line,
+						 refuse_other, NULL);
 
 		free(text);
 		assert_int_equal(is_bad ? (int)line : -1, cases[i].bad_line);

@@ -23,6 +23,7 @@ static const char *const level_oids[SEALED_SNP_PARTS] = {
 
 int sealed_snp_certificates_init(struct sealed_snp_certificates *all)
 {
+	memset(all->digest, 0, sizeof(all->digest));
 	all->roots = X509_STORE_new();
 	all->intermediates = sk_X509_new_null();
 	all->signers = sk_X509_new_null();
@@ -35,6 +36,15 @@ void sealed_snp_certificates_free(struct sealed_snp_certificates *all)
 	sk_X509_pop_free(all->intermediates, X509_free);
 	sk_X509_pop_free(all->signers, X509_free);
 	*all = (struct sealed_snp_certificates){};
+}
+
+static bool extend_digest(u8 *digest, const X509 *certificate)
+{
+	u8 both[2][SHA256_DIGEST_LENGTH];
+
+	memcpy(both[0], digest, sizeof(both[0]));
+	return X509_digest(certificate, EVP_sha256(), both[1], NULL) &&
+	       SHA256((const u8 *)both, sizeof(both), digest);
 }
 
 /* Frees @certificate. */
@@ -50,6 +60,7 @@ static int keep(struct sealed_snp_certificates *all, X509 *certificate)
 	else
 		kept = X509_add_cert(all->signers, certificate,
 				     X509_ADD_FLAG_UP_REF);
+	kept = kept && extend_digest(all->digest, certificate);
 	X509_free(certificate);
 	return kept ? 0 : -ENOMEM;
 }

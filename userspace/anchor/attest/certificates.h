@@ -20,6 +20,8 @@ extern const char *const sealed_snp_roots[SEALED_SNP_TEST];
 struct sealed_snp_certificates {
 	X509_STORE *roots;
 	STACK_OF(X509) * intermediates, *signers;
+	/* Of them all, in order. */
+	u8 digest[SHA256_DIGEST_LENGTH];
 };
 
 /* These return 0 or a negative errno. Free @all after a failure too. */

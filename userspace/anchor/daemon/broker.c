@@ -1,17 +1,16 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /*
- * The broker keeps no session and asks for no nonce. All that it says is
- * encrypted to a key in the report, so replaying a report gains nothing.
+ * The broker keeps no session. All that it says is encrypted to a key in the
+ * report, so replaying a report gains nothing.
  */
 #include "broker.h"
 
-#include <stdio.h>
-
-#include "userspace/platform/keyfile.h"
-#include "userspace/platform/trust.h"
+#include "broker_snp.h"
 
 static struct {
-	struct sealed_trust trust;
+	struct anchord_trust trust;
+	/* All the secrets below come from this. */
+	u8 root[SEALED_KEY_BYTES];
 	struct sealed_keypair enclave;
 	u8 monitor_secret[SEALED_KEY_BYTES];
 	u8 provision_id[SEALED_KEY_BYTES];
@@ -21,87 +20,31 @@ static struct {
 	u8 token[SEALED_KEY_BYTES];
 } broker;
 
-static int complain(const char *path, int error)
+static int complain(const char *what, int error)
 {
 	if (error)
-		sealed_daemon_log("%s: %s", path, strerror(-error));
+		sealed_daemon_log("%s: %s", what, strerror(-error));
 	return error;
 }
 
-static int join(char path[PATH_MAX], const char *folder, const char *name)
+static int derive_keys(const struct anchord_identity *identity)
 {
-	if (snprintf(path, PATH_MAX, "%s/%s", folder, name) >= PATH_MAX)
-		return complain(folder, -ENAMETOOLONG);
-	return 0;
-}
+	int error = 0;
 
-/*
- * A copy, so that enclaves built with another key are refused by name. Were
- * they let in, they would only fail to open every record.
- */
-static int pin_shipped_trust(const char *path)
-{
-	char text[SEALED_TEXT_FILE_BYTES + 1], folder[PATH_MAX], from[PATH_MAX];
-	size_t size;
-	int error;
-
-	error = complain("/proc/self/exe", sealed_library_folder(folder)) ?:
-			join(from, folder, SEALED_TRUST_FILE);
-	if (error)
-		return error;
-	error = sealed_text_read(from, text);
-	if (error) {
-		sealed_daemon_log(
-			"%s: %s; copy the one from the enclaves' build to %s",
-			from, strerror(-error), path);
-		return error;
-	}
-	size = strlen(text);
-	text[size++] = '\n';
-	return complain(path, sealed_file_write(path, text, size, 0644));
-}
-
-static int read_trust(const struct anchord_identity *identity)
-{
-	char text[SEALED_TEXT_FILE_BYTES], path[PATH_MAX];
-	struct sealed_trust trust = {};
-	const char *problem;
-	unsigned int line;
-	int error;
-
-	error = join(path, identity->state_dir, SEALED_TRUST_FILE);
-	if (error)
-		return error;
-	error = sealed_text_read(path, text);
-	if (error == -ENOENT) {
-		error = pin_shipped_trust(path);
-		if (error)
-			return error;
-		error = sealed_text_read(path, text);
-	}
-	if (error)
-		return complain(path, error);
-
-	problem = sealed_trust_parse(text, &trust, &line);
-	if (problem && line)
-		sealed_daemon_log("%s:%u: %s", path, line, problem);
-	else if (problem)
-		sealed_daemon_log("%s: %s", path, problem);
+	/* Development platforms keep the secrets that their records need. */
+	if (broker.trust.is_for_hardware)
+		error = sealed_hkdf(identity->secret, NULL,
+				    "dm-sealed hardware", broker.root);
 	else
-		broker.trust = trust;
-	return problem ? -EINVAL : 0;
-}
-
-static int derive_keys(const u8 *secret)
-{
-	int error;
-
-	error = sealed_hkdf(secret, NULL, "dm-sealed enclave identity",
-			    broker.enclave.private_key);
+		memcpy(broker.root, identity->secret, sizeof(broker.root));
+	if (!error)
+		error = sealed_hkdf(broker.root, NULL,
+				    "dm-sealed enclave identity",
+				    broker.enclave.private_key);
 	if (!error)
 		error = sealed_keypair_complete(&broker.enclave);
 	if (!error)
-		error = sealed_hkdf(secret, NULL, "dm-sealed monitor",
+		error = sealed_hkdf(broker.root, NULL, "dm-sealed monitor",
 				    broker.monitor_secret);
 	if (!error)
 		error = sealed_hkdf(broker.monitor_secret, NULL,
@@ -119,7 +62,7 @@ static int choose_token(const struct anchord_identity *identity)
 	memcpy(broker.token, service->token, sizeof(broker.token));
 	if (service->needs_token || !broker.needs_token)
 		return 0;
-	return sealed_hkdf(identity->secret, NULL, "dm-sealed no token",
+	return sealed_hkdf(broker.root, NULL, "dm-sealed no token",
 			   broker.token);
 }
 
@@ -131,21 +74,28 @@ static int derive_counter_secret(const struct anchord_identity *identity)
 {
 	const struct sealed_service *service = &identity->service;
 	struct {
-		u8 signer[sizeof(broker.trust.signer)];
-		u8 platforms[sizeof(broker.trust.platforms)];
+		u8 signer[sizeof(broker.trust.enclaves.signer)];
+		u8 platforms[sizeof(broker.trust.enclaves.platforms)];
 		u8 admin[sizeof(service->admin)];
 		u8 token[sizeof(service->token)];
+		u8 machines[offsetof(struct sealed_snp_policy,
+				     allows_development)];
+		u8 certificates[sizeof(broker.trust.certificates.digest)];
 	} terms;
 	u8 key[SEALED_KEY_BYTES];
 	int error = choose_token(identity);
 
-	memcpy(terms.signer, broker.trust.signer, sizeof(terms.signer));
-	memcpy(terms.platforms, broker.trust.platforms,
+	memcpy(terms.signer, broker.trust.enclaves.signer,
+	       sizeof(terms.signer));
+	memcpy(terms.platforms, broker.trust.enclaves.platforms,
 	       sizeof(terms.platforms));
 	memcpy(terms.admin, service->admin, sizeof(terms.admin));
 	memcpy(terms.token, broker.token, sizeof(terms.token));
+	memcpy(terms.machines, &broker.trust.machines, sizeof(terms.machines));
+	memcpy(terms.certificates, broker.trust.certificates.digest,
+	       sizeof(terms.certificates));
 	if (!error)
-		error = sealed_hkdf(identity->secret, NULL, "dm-sealed counter",
+		error = sealed_hkdf(broker.root, NULL, "dm-sealed counter",
 				    key);
 	if (!error)
 		error = sealed_hmac(key, &terms, sizeof(terms),
@@ -157,40 +107,31 @@ static int derive_counter_secret(const struct anchord_identity *identity)
 
 static int start(const struct anchord_identity *identity)
 {
-	u8 stored[SEALED_PUBLIC_KEY_BYTES];
-	const u8 *key = broker.enclave.public_key;
-	char path[PATH_MAX];
-	int error;
-
-	error = derive_keys(identity->secret) ?:
-			join(path, identity->state_dir, "enclave.pub");
-	if (error)
-		return error;
-	if (sealed_public_key_read(path, stored) ||
-	    memcmp(stored, key, sizeof(stored)) != 0)
-		error = complain(path, sealed_public_key_write(path, key));
-	/* There is no other platform so far, so nobody to trust without it. */
-	if (!error && identity->allow_development_platform)
-		error = read_trust(identity);
+	int ignored = anchord_trust_load(identity, &broker.trust);
 	/* Even so: whatever else has changed must reach the enclaves. */
-	return derive_counter_secret(identity) ?: error;
+	int error = derive_keys(identity) ?: derive_counter_secret(identity);
+
+	if (!error)
+		error = anchord_trust_publish(identity, &broker.trust,
+					      broker.enclave.public_key);
+	return error ?: ignored;
 }
 
-static enum sealed_broker_status
-judge_kind(const struct anchord_identity *identity, u32 platform)
+/* An emulated SEV-SNP machine is a development platform like any other. */
+static u32 served_platform(void)
 {
-	if (platform != ESGX_PLATFORM_DEVELOPMENT)
-		return SEALED_BROKER_UNSUPPORTED;
-	return identity->allow_development_platform ? SEALED_BROKER_OK :
-						      SEALED_BROKER_DEVELOPMENT;
+	return broker.trust.is_for_hardware ? ESGX_PLATFORM_SNP :
+					      ESGX_PLATFORM_DEVELOPMENT;
 }
 
 int anchord_counter_key(const struct anchord_identity *identity,
 			const struct sealed_ticket *ticket,
 			u8 key[SEALED_KEY_BYTES])
 {
-	if (judge_kind(identity, sealed_get32(ticket->platform)) ||
-	    sealed_get16(ticket->version) < broker.trust.min_version)
+	if ((!broker.trust.is_for_hardware &&
+	     !identity->allow_development_platform) ||
+	    sealed_get32(ticket->platform) != served_platform() ||
+	    sealed_get16(ticket->version) < broker.trust.enclaves.min_version)
 		return -EACCES;
 	return sealed_hmac(broker.counter_secret, ticket, sizeof(*ticket), key);
 }
@@ -203,31 +144,28 @@ static bool is_digest_of(const u8 *digest, const void *data, size_t size)
 	       !memcmp(digest, actual, sizeof(actual));
 }
 
+/* No hardware vouches for its key, so the operator must. */
 static enum sealed_broker_status
-judge_monitor(const struct esgx_platform_report *report)
+judge_development(const struct anchord_identity *identity,
+		  const struct esgx_platform_report *report)
 {
-	unsigned int i;
+	const struct sealed_trust *trust = &broker.trust.enclaves;
 
-	for (i = 0; i < broker.trust.platform_count; i++)
-		if (is_digest_of(broker.trust.platforms[i],
-				 report->platform_key,
+	if (!identity->allow_development_platform)
+		return SEALED_BROKER_DEVELOPMENT;
+	for (unsigned int i = 0; i < trust->platform_count; i++)
+		if (is_digest_of(trust->platforms[i], report->platform_key,
 				 sizeof(report->platform_key)))
-			break;
-	if (i == broker.trust.platform_count)
-		return SEALED_BROKER_OTHER_PLATFORM;
-	if (sealed_verify(report->platform_key, report,
-			  offsetof(typeof(*report), signature),
-			  report->signature))
-		return SEALED_BROKER_FALSE_REPORT;
-	return SEALED_BROKER_OK;
+			return SEALED_BROKER_OK;
+	return SEALED_BROKER_OTHER_PLATFORM;
 }
 
 static enum sealed_broker_status
 judge_enclave(const struct esgx_report_body *enclave, u16 product,
 	      u64 attribute)
 {
-	if (memcmp(enclave->mrsigner, broker.trust.signer, ESGX_HASH_BYTES) !=
-	    0)
+	if (memcmp(enclave->mrsigner, broker.trust.enclaves.signer,
+		   ESGX_HASH_BYTES) != 0)
 		return SEALED_BROKER_OTHER_SIGNER;
 	if (enclave->attributes & ESGX_ATTR_DEBUG)
 		return SEALED_BROKER_DEBUG;
@@ -236,7 +174,7 @@ judge_enclave(const struct esgx_report_body *enclave, u16 product,
 	    enclave->attributes !=
 		    (ESGX_ATTR_INIT | ESGX_ATTR_MODE64BIT | attribute))
 		return SEALED_BROKER_OTHER_ENCLAVE;
-	if (enclave->isv_svn < broker.trust.min_version)
+	if (enclave->isv_svn < broker.trust.enclaves.min_version)
 		return SEALED_BROKER_OLD_VERSION;
 	return SEALED_BROKER_OK;
 }
@@ -268,25 +206,32 @@ judge_sealer(const struct sealed_broker_request *request)
 	return judge_enclave(sealer, SEALED_PRODUCT_SEALER, ESGX_ATTR_RUNTIME);
 }
 
-static enum sealed_broker_status
-judge(const struct anchord_identity *identity,
-      const struct sealed_broker_request *request)
+static bool is_supported(const struct sealed_broker_request *request,
+			 const char *magic, u32 platform)
 {
-	const struct esgx_platform_report *report = &request->platform;
-	enum sealed_broker_status status;
 	u8 call = request->preamble.call;
 
-	if ((call != SEALED_BROKER_PROVISION &&
-	     call != SEALED_BROKER_RELEASE) ||
-	    !sealed_preamble_is(&request->preamble, SEALED_BROKER_MAGIC,
-				SEALED_ANCHOR_REQUEST, call) ||
-	    !sealed_is_zero(request->padding, sizeof(request->padding)) ||
-	    report->version != ESGX_PLATFORM_REPORT_VERSION)
-		return SEALED_BROKER_UNSUPPORTED;
+	return (call == SEALED_BROKER_PROVISION ||
+		call == SEALED_BROKER_RELEASE) &&
+	       sealed_preamble_is(&request->preamble, magic,
+				  SEALED_ANCHOR_REQUEST, call) &&
+	       sealed_is_zero(request->padding, sizeof(request->padding)) &&
+	       request->platform.version == ESGX_PLATFORM_REPORT_VERSION &&
+	       request->platform.platform == platform;
+}
 
-	status = judge_kind(identity, report->platform);
-	if (!status)
-		status = judge_monitor(report);
+/* Its platform key is trusted by now. */
+static enum sealed_broker_status
+judge(const struct sealed_broker_request *request)
+{
+	const struct esgx_platform_report *report = &request->platform;
+	enum sealed_broker_status status = SEALED_BROKER_OK;
+	u8 call = request->preamble.call;
+
+	if (sealed_verify(report->platform_key, report,
+			  offsetof(typeof(*report), signature),
+			  report->signature))
+		status = SEALED_BROKER_FALSE_REPORT;
 	if (!status)
 		status = judge_enclave(&report->enclave,
 				       SEALED_PRODUCT_PLATFORM,
@@ -337,7 +282,7 @@ static int release(const struct anchord_identity *identity,
 	};
 	int error;
 
-	sealed_put32(credentials.ticket.platform, request->platform.platform);
+	sealed_put32(credentials.ticket.platform, served_platform());
 	sealed_put16(credentials.ticket.version, request->sealer.isv_svn);
 	memcpy(credentials.identity, broker.enclave.private_key,
 	       sizeof(credentials.identity));
@@ -368,22 +313,59 @@ static void begin_reply(const struct sealed_broker_request *request,
 			struct sealed_broker_reply *reply,
 			enum sealed_broker_status status)
 {
-	sealed_preamble_set(&reply->preamble, SEALED_BROKER_MAGIC,
+	sealed_preamble_set(&reply->preamble,
+			    (const char *)request->preamble.magic,
 			    SEALED_ANCHOR_REPLY, request->preamble.call,
 			    status);
 }
 
-static void handle(const struct anchord_identity *identity,
-		   struct sealed_store *store, const void *request, void *reply)
+/* @status is the verdict on the platform key. */
+static void answer(const struct anchord_identity *identity,
+		   const struct sealed_broker_request *request,
+		   struct sealed_broker_reply *reply,
+		   enum sealed_broker_status status)
 {
-	enum sealed_broker_status status = judge(identity, request);
-
+	if (!status)
+		status = judge(request);
 	if (!status && grant(identity, request, reply))
 		status = SEALED_BROKER_UNAVAILABLE;
-	if (status)
+	if (status && status != SEALED_BROKER_OTHER_MACHINE)
 		sealed_daemon_log_limited("refused an enclave: %s",
 					  sealed_broker_explain(status));
 	begin_reply(request, reply, status);
+}
+
+static void handle(const struct anchord_identity *identity,
+		   struct sealed_store *store, const void *in, void *reply)
+{
+	const struct sealed_broker_request *request = in;
+	enum sealed_broker_status status = SEALED_BROKER_UNSUPPORTED;
+
+	if (is_supported(request, SEALED_BROKER_MAGIC,
+			 ESGX_PLATFORM_DEVELOPMENT))
+		status = judge_development(identity, &request->platform);
+	answer(identity, request, reply, status);
+}
+
+static void handle_snp(const struct anchord_identity *identity,
+		       struct sealed_store *store, const void *in, void *out)
+{
+	enum sealed_broker_status status = SEALED_BROKER_UNSUPPORTED;
+	const struct sealed_broker_request *request = in;
+	struct sealed_broker_reply *reply = out;
+
+	if (sealed_preamble_is(&request->preamble, SEALED_ATTEST_MAGIC,
+			       SEALED_ANCHOR_REQUEST,
+			       SEALED_ATTEST_CHALLENGE)) {
+		begin_reply(request, reply,
+			    anchord_snp_challenge(identity, reply->padding) ?
+				    SEALED_BROKER_UNAVAILABLE :
+				    SEALED_BROKER_OK);
+		return;
+	}
+	if (is_supported(request, SEALED_ATTEST_MAGIC, ESGX_PLATFORM_SNP))
+		status = anchord_snp_judge(identity, &broker.trust, in);
+	answer(identity, request, reply, status);
 }
 
 static void unavailable(const void *request, void *reply)
@@ -397,5 +379,13 @@ const struct anchord_protocol anchord_broker_protocol = {
 	.start = start,
 	.volume = anchord_no_volume,
 	.handle = handle,
+	.unavailable = unavailable,
+};
+
+const struct anchord_protocol anchord_attest_protocol = {
+	.framing = { SEALED_ATTEST_MAGIC, sizeof(struct sealed_attest_request),
+		     sizeof(struct sealed_broker_reply) },
+	.volume = anchord_no_volume,
+	.handle = handle_snp,
 	.unavailable = unavailable,
 };

@@ -10,6 +10,8 @@
 #include "sealed/enclave.h"
 
 extern const struct anchord_protocol anchord_broker_protocol;
+/* The same for monitors on SEV-SNP. The one above starts both. */
+extern const struct anchord_protocol anchord_attest_protocol;
 
 /* -EACCES if the broker would not issue @ticket today. */
 int anchord_counter_key(const struct anchord_identity *identity,

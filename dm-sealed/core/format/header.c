@@ -239,9 +239,11 @@ int sealed_header_get_old_key(const struct sealed_header *header,
 			      const u8 key[SEALED_KEY_BYTES],
 			      u8 old[SEALED_KEY_BYTES])
 {
-	int error = mask_old_key(header, key, header->old_key, old) ?:
-			    sealed_header_check_old_key(header, old);
+	int error = -SEALED_ERR_KEY;
 
+	if (sealed_header_has_old_key(header))
+		error = mask_old_key(header, key, header->old_key, old) ?:
+				sealed_header_check_old_key(header, old);
 	if (error)
 		sealed_wipe(old, SEALED_KEY_BYTES);
 	return error;

@@ -1,6 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "label.h"
 
+/* It comes and goes, and so is not among the features that a user chooses. */
+#define FEATURE_OLD_KEY BIT_ULL(3)
+
+static_assert(!(FEATURE_OLD_KEY & SEALED_KNOWN_FEATURES), "a bit of its own");
+
 struct stored_label {
 	u8 sequence[8];
 	u8 epoch[8];
@@ -28,7 +33,8 @@ struct stored_label {
 	u8 forced_commits[8];
 	u8 cursor[8];
 	u8 strays[8]; /* and one, since the first release leaves a zero */
-	u8 reserved[16];
+	u8 rekey_position[8];
+	u8 rekey_rate[8];
 };
 
 static_assert(sizeof(struct stored_label) == SEALED_LABEL_BYTES,
@@ -44,7 +50,9 @@ void sealed_label_encode(const struct sealed_label *label,
 	memset(out, 0, sizeof(*out));
 	sealed_put64(out->sequence, info->id.sequence);
 	sealed_put64(out->epoch, info->id.epoch);
-	sealed_put64(out->features, info->sizing.features);
+	sealed_put64(out->features,
+		     info->sizing.features |
+			     info->rekey.active * FEATURE_OLD_KEY);
 	memcpy(out->header_hash, label->header_hash, SEALED_DIGEST_BYTES);
 	out->tree = roots->tree;
 	out->map = roots->map;
@@ -69,6 +77,8 @@ void sealed_label_encode(const struct sealed_label *label,
 	sealed_put64(out->forced_commits, info->forced_commits);
 	sealed_put64(out->cursor, label->cursor);
 	sealed_put64(out->strays, label->strays + 1);
+	sealed_put64(out->rekey_position, info->rekey.position);
+	sealed_put64(out->rekey_rate, info->rekey.rate);
 }
 
 void sealed_label_decode(const u8 bytes[SEALED_LABEL_BYTES],
@@ -80,7 +90,13 @@ void sealed_label_decode(const u8 bytes[SEALED_LABEL_BYTES],
 
 	info->id.sequence = sealed_get64(in->sequence);
 	info->id.epoch = sealed_get64(in->epoch);
-	info->sizing.features = sealed_get64(in->features);
+	info->sizing.features = sealed_get64(in->features) & ~FEATURE_OLD_KEY;
+	info->rekey = (struct sealed_rekey_info){};
+	if (sealed_get64(in->features) & FEATURE_OLD_KEY) {
+		info->rekey.active = true;
+		info->rekey.position = sealed_get64(in->rekey_position);
+		info->rekey.rate = sealed_get64(in->rekey_rate);
+	}
 	memcpy(label->header_hash, in->header_hash, SEALED_DIGEST_BYTES);
 	roots->tree = in->tree;
 	roots->map = in->map;
@@ -132,6 +148,7 @@ int sealed_label_check(const struct sealed_label *label,
 	if (!sealed_shape_valid(geometry, &info->shape) ||
 	    !sealed_sizing_valid(&info->sizing) ||
 	    !replay_fits_ring(label, geometry) ||
+	    info->rekey.position > info->shape.size_blocks ||
 	    info->key_id >= SEALED_KEY_IDS ||
 	    label->key_count > BIT_ULL(geometry->key_shift))
 		return -SEALED_ERR_CORRUPT;

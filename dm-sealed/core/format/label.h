@@ -30,6 +30,7 @@ struct sealed_label {
 	/* If it was sent to the anchor: the records in its block, and one. */
 	u32 carried;
 	u64 key_count;
+	bool under_old_key; /* not stored, but what its reader found */
 	u64 cursor; /* a hint: the address where allocation goes on */
 	u64 strays; /* a hint: about how many there are */
 };

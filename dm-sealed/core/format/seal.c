@@ -2,6 +2,8 @@
 #include "seal.h"
 
 #define NONCE_HIGH_MASK 0xffffff
+/* More than an open can draw, even with many changes of key. */
+#define MAX_NONCES BIT_ULL(48)
 #define JOURNAL_CLEAR_BYTES offsetof(struct sealed_journal_block, previous)
 
 struct associated_data {
@@ -13,35 +15,16 @@ struct associated_data {
 };
 
 struct operation {
-	struct sealed_aead *aead;
+	struct sealed_cipher_choice choice;
 	struct sealed_aead_message message;
 	struct associated_data ad;
 	u8 iv[SEALED_IV_BYTES];
 };
 
-/* @info ends in a character to be replaced by the key id, in hex. */
-static int create_aead(const struct sealed_keys *keys, const u8 *key,
-		       char *info, u32 id, struct sealed_aead **aead)
-{
-	u8 subkey[SEALED_KEY_BYTES];
-	int error;
-
-	info[strlen(info) - 1] = "0123456789abcdef"[id];
-	error = sealed_hkdf(key, keys->uuid, info, subkey);
-	if (!error)
-		error = sealed_aead_create(subkey, aead);
-	if (error)
-		*aead = NULL;
-	sealed_wipe(subkey, sizeof(subkey));
-	return error;
-}
-
 int sealed_keys_init(struct sealed_keys *keys,
 		     const struct sealed_header *header,
 		     const u8 key[SEALED_KEY_BYTES])
 {
-	char data_info[] = "dm-sealed data 0";
-	char metadata_info[] = "dm-sealed metadata 0";
 	u8 start[12];
 	int error;
 
@@ -55,23 +38,39 @@ int sealed_keys_init(struct sealed_keys *keys,
 		return error;
 	keys->start_low = sealed_get64(start);
 	keys->start_high = sealed_get32(start + 8) & NONCE_HIGH_MASK;
-
-	/* All at once, so that the I/O path never allocates. */
-	for (u32 id = 0; id < SEALED_KEY_IDS && !error; id++) {
-		error = create_aead(keys, key, data_info, id, &keys->data[id]);
-		if (!error)
-			error = create_aead(keys, key, metadata_info, id,
-					    &keys->metadata[id]);
-	}
-	return error;
+	return sealed_ciphers_create(keys->uuid, key, &keys->ciphers);
 }
 
 void sealed_keys_exit(struct sealed_keys *keys)
 {
-	for (u32 id = 0; id < SEALED_KEY_IDS; id++) {
-		sealed_aead_destroy(keys->data[id]);
-		sealed_aead_destroy(keys->metadata[id]);
-	}
+	sealed_ciphers_destroy(keys->ciphers);
+}
+
+int sealed_keys_add_old(struct sealed_keys *keys,
+			const struct sealed_header *header,
+			const u8 key[SEALED_KEY_BYTES])
+{
+	struct sealed_subkeys *subkeys;
+	u8 old[SEALED_KEY_BYTES];
+	int error = sealed_header_get_old_key(header, key, old);
+
+	if (error == -SEALED_ERR_KEY)
+		return 0;
+	if (!error)
+		error = sealed_subkeys_create(keys->uuid, old, &subkeys);
+	if (!error)
+		sealed_ciphers_add_old(keys->ciphers, subkeys);
+	sealed_wipe(old, sizeof(old));
+	return error ?: 1;
+}
+
+/* The nonces go on counting, so they still tell each block's age. */
+void sealed_keys_change(struct sealed_keys *keys,
+			struct sealed_subkeys *subkeys)
+{
+	sealed_ciphers_change(keys->ciphers, subkeys, keys->nonces);
+	keys->change_nonces = keys->nonces;
+	sealed_keys_set_usage(keys, 0, 0);
 }
 
 void sealed_keys_get_usage(const struct sealed_keys *keys, u32 *id, u64 *count)
@@ -88,7 +87,7 @@ void sealed_keys_set_usage(struct sealed_keys *keys, u32 id, u64 count)
 
 const char *sealed_keys_driver(const struct sealed_keys *keys)
 {
-	return sealed_aead_driver(keys->data[0]);
+	return sealed_ciphers_driver(keys->ciphers);
 }
 
 bool sealed_keys_allow_data(const struct sealed_keys *keys, u32 blocks)
@@ -126,16 +125,24 @@ int sealed_keys_new_pointer(struct sealed_keys *keys, u64 address,
 	return 0;
 }
 
-/* A nonce from an earlier open falls in our range only if it collides. */
-bool sealed_keys_made_since(const struct sealed_keys *keys,
-			    const struct sealed_pointer *pointer, u64 nonces)
+/* No lock. A nonce from an earlier open falls in our range only if it collides. */
+static u64 serial_of(const struct sealed_keys *keys,
+		     const struct sealed_pointer *pointer)
 {
 	u64 low = sealed_get64(pointer->nonce);
 	u32 high = sealed_get16(pointer->nonce + 8) | pointer->nonce[10] << 16;
 	u64 serial = low - keys->start_low;
 
-	return high == nonce_high(keys, low) && serial >= nonces &&
-	       serial < keys->nonces;
+	return high == nonce_high(keys, low) && serial < MAX_NONCES ? serial :
+								      U64_MAX;
+}
+
+bool sealed_keys_made_since(const struct sealed_keys *keys,
+			    const struct sealed_pointer *pointer, u64 nonces)
+{
+	u64 serial = serial_of(keys, pointer);
+
+	return serial >= nonces && serial < keys->nonces;
 }
 
 static void prepare(struct operation *op, const struct sealed_keys *keys,
@@ -143,11 +150,12 @@ static void prepare(struct operation *op, const struct sealed_keys *keys,
 		    const struct sealed_pointer *pointer, const void *in,
 		    void *out)
 {
-	u32 id = sealed_pointer_key_id(pointer);
-
 	*op = (struct operation){
-		.aead = identity.kind == SEALED_KIND_DATA ? keys->data[id] :
-							    keys->metadata[id],
+		.choice = {
+			.metadata = identity.kind != SEALED_KIND_DATA,
+			.id = sealed_pointer_key_id(pointer),
+			.serial = serial_of(keys, pointer),
+		},
 		.message = {
 			.iv = op->iv,
 			.ad = &op->ad,
@@ -168,7 +176,8 @@ int sealed_seal(const struct sealed_keys *keys, struct sealed_identity identity,
 	struct operation op;
 
 	prepare(&op, keys, identity, pointer, in, out);
-	return sealed_aead_encrypt(op.aead, &op.message, pointer->tag);
+	return sealed_ciphers_encrypt(keys->ciphers, op.choice, &op.message,
+				      pointer->tag);
 }
 
 int sealed_unseal_into(const struct sealed_keys *keys,
@@ -177,9 +186,12 @@ int sealed_unseal_into(const struct sealed_keys *keys,
 		       void *out)
 {
 	struct operation op;
+	int result;
 
 	prepare(&op, keys, identity, pointer, block, out);
-	return sealed_aead_decrypt(op.aead, &op.message, pointer->tag);
+	result = sealed_ciphers_decrypt(keys->ciphers, op.choice, &op.message,
+					pointer->tag);
+	return min_t(int, result, 0);
 }
 
 int sealed_unseal(const struct sealed_keys *keys,
@@ -211,7 +223,8 @@ int sealed_seal_journal(const struct sealed_keys *keys,
 	struct operation op;
 
 	prepare_journal(&op, keys, block);
-	return sealed_aead_encrypt(op.aead, &op.message, block->self.tag);
+	return sealed_ciphers_encrypt(keys->ciphers, op.choice, &op.message,
+				      block->self.tag);
 }
 
 int sealed_unseal_journal(const struct sealed_keys *keys,
@@ -220,5 +233,6 @@ int sealed_unseal_journal(const struct sealed_keys *keys,
 	struct operation op;
 
 	prepare_journal(&op, keys, block);
-	return sealed_aead_decrypt(op.aead, &op.message, block->self.tag);
+	return sealed_ciphers_decrypt(keys->ciphers, op.choice, &op.message,
+				      block->self.tag);
 }

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /*
- * Subkeys and nonces, and the encryption of one block.
+ * Key ids and nonces, and the encryption of one block.
  *
  * Nonces count up from a random start, so a pointer also tells when its block
  * was written. That is how the engine knows what no commit can refer to.
@@ -11,6 +11,7 @@
 #include "sealed/errors.h"
 #include "sealed/ondisk.h"
 
+#include "ciphers.h"
 #include "journal_block.h"
 
 enum sealed_kind {
@@ -27,10 +28,10 @@ struct sealed_identity {
 	u64 index;
 };
 
-/* Only seal.c looks inside. */
+/* Only seal.c looks past the first two members. */
 struct sealed_keys {
 	/* Constant once created. */
-	struct sealed_aead *data[SEALED_KEY_IDS], *metadata[SEALED_KEY_IDS];
+	struct sealed_ciphers *ciphers;
 	u8 uuid[SEALED_UUID_BYTES];
 	u64 start_low;
 	u32 start_high;
@@ -38,6 +39,7 @@ struct sealed_keys {
 
 	/* Under the volume's mutex. */
 	u64 nonces; /* drawn since open */
+	u64 change_nonces; /* that count when the volume key last changed */
 	u32 id;
 	u64 count; /* blocks that this id has served */
 };
@@ -47,6 +49,13 @@ int sealed_keys_init(struct sealed_keys *keys,
 		     const struct sealed_header *header,
 		     const u8 key[SEALED_KEY_BYTES]);
 void sealed_keys_exit(struct sealed_keys *keys);
+/* Before other threads have @keys. Returns 1 if @header has one under @key. */
+int sealed_keys_add_old(struct sealed_keys *keys,
+			const struct sealed_header *header,
+			const u8 key[SEALED_KEY_BYTES]);
+/* While the ciphers are paused: all later pointers are for @subkeys. */
+void sealed_keys_change(struct sealed_keys *keys,
+			struct sealed_subkeys *subkeys);
 
 /* A label keeps these: the key id in use, and the blocks that it has served. */
 void sealed_keys_get_usage(const struct sealed_keys *keys, u32 *id, u64 *count);
@@ -68,7 +77,14 @@ static inline u64 sealed_keys_nonces(const struct sealed_keys *keys)
 bool sealed_keys_made_since(const struct sealed_keys *keys,
 			    const struct sealed_pointer *pointer, u64 nonces);
 
-/* These need no lock. */
+/* Whether it is known to be under the present key: one from before open is not. */
+static inline bool sealed_keys_is_new(const struct sealed_keys *keys,
+				      const struct sealed_pointer *pointer)
+{
+	return sealed_keys_made_since(keys, pointer, keys->change_nonces);
+}
+
+/* These need no lock, and may sleep. */
 int sealed_seal(const struct sealed_keys *keys, struct sealed_identity identity,
 		struct sealed_pointer *pointer, const void *in, void *out);
 /* In place. After SEALED_ERR_CORRUPT, @block holds unverified bytes. */
@@ -82,6 +98,7 @@ int sealed_unseal_into(const struct sealed_keys *keys,
 		       void *out);
 int sealed_seal_journal(const struct sealed_keys *keys,
 			struct sealed_journal_block *block);
+/* Returns as sealed_ciphers_decrypt(). */
 int sealed_unseal_journal(const struct sealed_keys *keys,
 			  struct sealed_journal_block *block);
 

@@ -21,7 +21,11 @@
 struct sealed_client {
 	struct sealed_shared *shared;
 	struct sealed_link *link;
-	u8 key[SEALED_KEY_BYTES];
+	u8 key[SEALED_KEY_BYTES]; /* for calls, and so read with no lock */
+	u8 known_key
+		[SEALED_KEY_BYTES]; /* the same, but for an attach that tries */
+	u8 offered_key[SEALED_KEY_BYTES];
+	bool has_offer;
 	u8 uuid[SEALED_UUID_BYTES];
 	struct sealed_anchor_message request, reply;
 	u64 last_try_us;
@@ -62,6 +66,7 @@ int sealed_client_create(struct sealed_shared *shared, struct sealed_link *link,
 			-ENOMEM :
 			sealed_hkdf(key, uuid, SEALED_ANCHOR_KEY_INFO,
 				    client->key);
+	memcpy(client->known_key, client->key, SEALED_KEY_BYTES);
 	if (error)
 		sealed_client_destroy(client);
 	else
@@ -74,6 +79,7 @@ void sealed_client_destroy(struct sealed_client *client)
 	if (!client)
 		return;
 	sealed_wipe(client->key, sizeof(client->key));
+	sealed_wipe(client->known_key, sizeof(client->known_key));
 	sealed_free(client->hold);
 	sealed_free(client);
 }
@@ -317,6 +323,36 @@ int sealed_client_await_attach(struct sealed_client *client) __drops_mutex
 	return shared->stop_error ?: client->attach_error;
 }
 
+static bool has_key(const struct sealed_client *client, const u8 *key)
+{
+	return sealed_equal(client->known_key, key, SEALED_KEY_BYTES);
+}
+
+int sealed_client_offer_key(struct sealed_client *client,
+			    const u8 key[SEALED_KEY_BYTES])
+{
+	if (client->has_offer)
+		return -EBUSY;
+	if (has_key(client, key))
+		return -EALREADY;
+	memcpy(client->offered_key, key, SEALED_KEY_BYTES);
+	client->has_offer = true;
+	return 0;
+}
+
+int sealed_client_await_new_key(struct sealed_client *client) __drops_mutex
+{
+	int error = sealed_client_await_attach(client);
+
+	return has_key(client, client->offered_key) ? 0 : error ?: -EINVAL;
+}
+
+void sealed_client_end_offer(struct sealed_client *client)
+{
+	sealed_wipe(client->offered_key, sizeof(client->offered_key));
+	client->has_offer = false;
+}
+
 bool sealed_client_attach_is_due(const struct sealed_client *client)
 {
 	return client->attaches_tried < client->attaches_asked &&
@@ -327,14 +363,18 @@ bool sealed_client_attach_is_due(const struct sealed_client *client)
 static bool can_account_for(const struct sealed_client *client,
 			    const struct sealed_register *own,
 			    const struct sealed_register *next,
-			    const struct sealed_register *value)
+			    struct sealed_register value)
 {
 	struct sealed_register restored = *own;
 
 	restored.epoch += RESTORE_EPOCH_GAP + client->ticket;
-	return sealed_register_equal(value, &restored) ||
-	       sealed_register_equal(value, own) ||
-	       (next && sealed_register_equal(value, next));
+	/* The change of key has raised it, and an open would have done so again. */
+	if (!has_key(client, client->key))
+		value.epoch--;
+	else if (sealed_register_equal(&value, &restored))
+		return true;
+	return sealed_register_equal(&value, own) ||
+	       (next && sealed_register_equal(&value, next));
 }
 
 void sealed_client_attach(struct sealed_client *client,
@@ -346,11 +386,15 @@ void sealed_client_attach(struct sealed_client *client,
 	struct sealed_register value;
 	int error = 0;
 
+	if (client->has_offer)
+		memcpy(client->key, client->offered_key, SEALED_KEY_BYTES);
 	if (client->detached)
 		error = round_trip(client, SEALED_ANCHOR_READ, NULL, NULL,
 				   &value);
 	if (client->detached && !error) {
-		if (can_account_for(client, own, next, &value)) {
+		if (can_account_for(client, own, next, value)) {
+			memcpy(client->known_key, client->key,
+			       SEALED_KEY_BYTES);
 			own->epoch = value.epoch;
 			client->detached = false;
 			client->carries = false;
@@ -360,6 +404,7 @@ void sealed_client_attach(struct sealed_client *client,
 			error = -SEALED_ERR_FENCED;
 		}
 	}
+	memcpy(client->key, client->known_key, SEALED_KEY_BYTES);
 	/* The link may have another address, which is the new anchor's. */
 	if (error && is_answer(error)) {
 		sealed_unlock(shared);
@@ -563,5 +608,13 @@ int sealed_client_sign(const struct sealed_client *client,
 		       const struct sealed_register *evidence,
 		       u8 mac[SEALED_DIGEST_BYTES])
 {
-	return sealed_evidence_mac(client->key, client->uuid, evidence, mac);
+	u8 key[SEALED_KEY_BYTES];
+	int error;
+
+	sealed_lock(client->shared);
+	memcpy(key, client->known_key, sizeof(key));
+	sealed_unlock(client->shared);
+	error = sealed_evidence_mac(key, client->uuid, evidence, mac);
+	sealed_wipe(key, sizeof(key));
+	return error;
 }

@@ -69,10 +69,20 @@ void sealed_client_attach(struct sealed_client *client,
 			  struct sealed_register *own,
 			  const struct sealed_register *next) __drops_mutex;
 
+/*
+ * Until the offer ends, an attach is under this subkey, which the anchor must have
+ * taken in the place of ours. -EALREADY if it is ours, or -EBUSY for a second offer.
+ */
+int sealed_client_offer_key(struct sealed_client *client,
+			    const u8 key[SEALED_KEY_BYTES]);
+/* Has the commit task try once. -EINVAL if it is attached under the old subkey. */
+int sealed_client_await_new_key(struct sealed_client *client) __drops_mutex;
+void sealed_client_end_offer(struct sealed_client *client);
+
 /* Fills in what @status says of the anchor. */
 void sealed_client_status(const struct sealed_client *client,
 			  struct sealed_status *status);
-/* Needs no lock. */
+/* Takes the mutex itself. */
 int sealed_client_sign(const struct sealed_client *client,
 		       const struct sealed_register *evidence,
 		       u8 mac[SEALED_DIGEST_BYTES]);

@@ -23,8 +23,9 @@ struct sealed_commits {
 
 	struct transaction cut, open;
 	u64 last_blocks;
-	struct sealed_shape shape; /* these two go into the next label */
+	struct sealed_shape shape; /* these three go into the next label */
 	struct sealed_sizing sizing;
+	struct sealed_rekey_info rekey;
 
 	u64 start_us; /* of the commit under way */
 	struct sealed_histogram latency;
@@ -43,6 +44,7 @@ struct sealed_commits *sealed_commits_create(struct sealed_shared *shared,
 	shared->anchored = &commits->anchored.info.id;
 	commits->shape = label->info.shape;
 	commits->sizing = label->info.sizing;
+	commits->rekey = label->info.rekey;
 	commits->flushed_sequence = label->info.id.sequence;
 	return commits;
 }
@@ -212,6 +214,11 @@ void sealed_commits_reshape(struct sealed_commits *commits,
 	sealed_commits_note_change(commits, 0);
 }
 
+struct sealed_rekey_info *sealed_commits_rekey(struct sealed_commits *commits)
+{
+	return &commits->rekey;
+}
+
 void sealed_commits_cut(struct sealed_commits *commits,
 			const struct sealed_mark *mark,
 			enum sealed_reason reason, struct sealed_label *label)
@@ -233,6 +240,7 @@ void sealed_commits_cut(struct sealed_commits *commits,
 	info->id.sequence = mark->sequence;
 	info->shape = commits->shape;
 	info->sizing = commits->sizing;
+	info->rekey = commits->rekey;
 	info->reason = reason;
 	info->written |= commits->cut.blocks > 0;
 	info->forced_commits += reason == SEALED_REASON_FORCED;
@@ -271,6 +279,7 @@ void sealed_commits_status(const struct sealed_commits *commits,
 	u64 age_us = sealed_clock_us() - oldest->first_change_us;
 
 	status->anchored = commits->anchored.info;
+	status->rekey = commits->rekey;
 	status->committed_sequence = commits->flushed_sequence;
 	status->uncommitted_blocks = commits->cut.blocks + commits->open.blocks;
 	status->uncommitted_age_ms = oldest->changed ? age_us / 1000 ?: 1 : 0;

@@ -79,6 +79,8 @@ sealed_commits_sizing(const struct sealed_commits *commits);
 void sealed_commits_reshape(struct sealed_commits *commits,
 			    const struct sealed_shape *shape,
 			    const struct sealed_sizing *sizing);
+/* What the next label will say of a change of key. The cleaner keeps it true. */
+struct sealed_rekey_info *sealed_commits_rekey(struct sealed_commits *commits);
 
 /*
  * For the commit task. The cut ends the open transaction at @mark, and begins

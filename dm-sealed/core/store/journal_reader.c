@@ -126,20 +126,21 @@ static bool claims_position(const struct sealed_journal_reader *reader,
 		       sealed_ring_address(reader->geometry, position);
 }
 
+/* Returns 1 if it is under the old key. */
 static int open_block(const struct sealed_journal_reader *reader,
 		      struct sealed_journal_block *block, u64 position)
 {
-	int error;
+	int result;
 
 	if (!claims_position(reader, block, position))
 		return -SEALED_ERR_CORRUPT;
-	error = sealed_unseal_journal(reader->keys, block);
-	if (error)
-		return error;
+	result = sealed_unseal_journal(reader->keys, block);
+	if (result < 0)
+		return result;
 	if (block->count >
 	    (has_label(block) ? SEALED_LABEL_RECORDS : SEALED_BLOCK_RECORDS))
 		return -SEALED_ERR_CORRUPT;
-	return 0;
+	return result;
 }
 
 /* -ENODATA if @block is not an authentic label for @position. */
@@ -147,17 +148,18 @@ static int open_label(const struct sealed_journal_reader *reader,
 		      struct sealed_journal_block *block, u64 position,
 		      struct sealed_label *label)
 {
-	int error;
+	int result;
 
 	if (!claims_position(reader, block, position))
 		return -ENODATA;
-	error = sealed_sha256(block, sizeof(*block), label->info.id.digest);
-	if (!error)
-		error = open_block(reader, block, position);
-	if (error == -SEALED_ERR_CORRUPT || (!error && !has_label(block)))
+	result = sealed_sha256(block, sizeof(*block), label->info.id.digest);
+	if (!result)
+		result = open_block(reader, block, position);
+	if (result == -SEALED_ERR_CORRUPT || (result >= 0 && !has_label(block)))
 		return -ENODATA;
-	if (error)
-		return error;
+	if (result < 0)
+		return result;
+	label->under_old_key = result;
 	label->info.id.position = position;
 	sealed_label_decode(block->label, label);
 	return 0;
@@ -238,7 +240,7 @@ static int open_copies(const struct sealed_journal_reader *reader, u32 index,
 		if (!pointer || sealed_pointer_equal(&(*block)->self, pointer))
 			error = open_block(reader, *block, position);
 	}
-	return error;
+	return min_t(int, error, 0);
 }
 
 int sealed_journal_walk_back(struct sealed_journal_reader *reader,

@@ -125,6 +125,12 @@ const struct sealed_move *sealed_moves_at(const struct sealed_moves *moves,
 	return &slot_at(moves, moves->ready + index)->move;
 }
 
+void sealed_moves_set_pointer(struct sealed_moves *moves, u32 index,
+			      const struct sealed_pointer *pointer)
+{
+	slot_at(moves, moves->ready + index)->move.pointer = *pointer;
+}
+
 static void free_copy(struct sealed_moves *moves, const struct slot *slot)
 {
 	sealed_space_set(moves->space,

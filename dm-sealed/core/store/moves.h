@@ -38,6 +38,9 @@ u32 sealed_moves_planned(const struct sealed_moves *moves);
 /* One of those. It may be read with no lock, until the finish. */
 const struct sealed_move *sealed_moves_at(const struct sealed_moves *moves,
 					  u32 index);
+/* Its copy has been encrypted anew, at the same address. */
+void sealed_moves_set_pointer(struct sealed_moves *moves, u32 index,
+			      const struct sealed_pointer *pointer);
 /* Drops that one. */
 void sealed_moves_fail(struct sealed_moves *moves, u32 index);
 /* The others' copies are durable. */

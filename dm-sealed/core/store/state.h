@@ -6,7 +6,7 @@
 #include "shared.h"
 
 #define SEALED_KEYS_SPENT \
-	"its keys are used up; copy it to a new volume with sealedctl clone"
+	"its keys are used up; give it new ones with sealedctl rekey"
 
 /* From now on @config's callbacks are called. */
 void sealed_connect_callbacks(struct sealed_shared *shared,

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "clean.h"
 
+#include "convert.h"
 #include "copy.h"
 #include "limits.h"
 #include "planner.h"
@@ -11,6 +12,7 @@
 #define BUSY_REST 63
 /* Even at full speed it rests this often, for the tasks that share its rescuer. */
 #define LONGEST_RUN_US 100000
+#define RETRY_US 1000000
 #define GENTLE_MOVES 32
 #define DEPTH 32
 
@@ -40,12 +42,14 @@ enum phase {
 	LIST,
 	BEFORE_SWEEP,
 	SWEEP,
-	AFTER_SWEEP
+	AFTER_SWEEP,
+	CONVERSION,
 };
 
 struct sealed_clean_task {
 	struct sealed_volume *volume;
 	struct sealed_planner *planner;
+	struct sealed_converter *converter;
 	struct sealed_copier *copier;
 	u32 batch;
 
@@ -87,8 +91,11 @@ sealed_clean_create(struct sealed_volume *volume,
 	task->busy_us = sealed_clock_us();
 	task->planner = sealed_planner_create(
 		volume, sealed_tree_window(limits->cache_blocks));
+	task->converter = sealed_converter_create(
+		volume, sealed_limits_moves(limits),
+		sealed_tree_window(limits->cache_blocks));
 	task->copier = sealed_copier_create(volume, task->batch);
-	if (task->planner && task->copier)
+	if (task->planner && task->converter && task->copier)
 		return task;
 	sealed_clean_destroy(task);
 	return NULL;
@@ -99,8 +106,20 @@ void sealed_clean_destroy(struct sealed_clean_task *task)
 	if (!task)
 		return;
 	sealed_copier_destroy(task->copier);
+	sealed_converter_destroy(task->converter);
 	sealed_planner_destroy(task->planner);
 	sealed_free(task);
+}
+
+bool sealed_clean_is_rekeying(const struct sealed_clean_task *task)
+{
+	return sealed_convert_is_active(task->converter);
+}
+
+/* Whether a command has asked for what it is doing. */
+static bool is_asked(const struct sealed_clean_task *task)
+{
+	return task->defrags || sealed_clean_is_rekeying(task);
 }
 
 /* It rests inside atomic and a hold, and leaves the last keys to the user. */
@@ -108,17 +127,18 @@ static bool may_run(const struct sealed_clean_task *task)
 {
 	const struct sealed_shared *shared = &task->volume->shared;
 
-	return (shared->options.cleans || task->defrags) &&
+	return (shared->options.cleans || is_asked(task)) &&
 	       shared->state == SEALED_STATE_OK &&
 	       shared->mode == SEALED_MODE_NORMAL &&
-	       sealed_has_clusters(&shared->geometry) &&
+	       (sealed_has_clusters(&shared->geometry) ||
+		sealed_clean_is_rekeying(task)) &&
 	       sealed_keys_allow_data(&shared->keys, 1);
 }
 
 /* R35 */
 static bool may_commit(const struct sealed_clean_task *task)
 {
-	return task->defrags ||
+	return is_asked(task) ||
 	       sealed_commits_may_keep_up(task->volume->commits);
 }
 
@@ -234,7 +254,7 @@ void sealed_clean_look_ahead(struct sealed_clean_task *task)
 	if (room && room <= MAX_CATCH_UP_BLOCKS && strays <= 2 * room &&
 	    strays > sealed_sweep_left(task->planner) + room / 32 &&
 	    room < strays + sealed_commits_last_blocks(volume->commits) &&
-	    may_run(task) && may_commit(task) && !task->defrags) {
+	    may_run(task) && may_commit(task) && !is_asked(task)) {
 		task->catches_up = true;
 		restart(task);
 	}
@@ -242,7 +262,8 @@ void sealed_clean_look_ahead(struct sealed_clean_task *task)
 
 static bool can_take_listed(const struct sealed_clean_task *task)
 {
-	return ready_strays(task) && has_room(task);
+	return ready_strays(task) && has_room(task) &&
+	       sealed_has_clusters(&task->volume->shared.geometry);
 }
 
 bool sealed_clean_holds_writers(const struct sealed_clean_task *task)
@@ -336,6 +357,10 @@ static bool round_is_due(const struct sealed_clean_task *task)
 		return has_room(task);
 	if (task->phase == SWEEP)
 		return has_room(task) && !lacks_space(task);
+	if (task->phase == CONVERSION)
+		return !sealed_convert_is_waiting(task->converter) &&
+		       (!sealed_convert_is_planning(task->converter) ||
+			(has_room(task) && !lacks_space(task)));
 	return task->phase != NO_ROUND ||
 	       exceeds(task, anchored_strays(task), IDLE_SHARE) ||
 	       is_worth_a_sweep(task, IDLE_SHARE);
@@ -358,7 +383,7 @@ static void settle(struct sealed_clean_task *task, enum phase phase)
 
 static bool is_gentle(const struct sealed_clean_task *task)
 {
-	return !task->defrags && !is_catching_up(task);
+	return !is_asked(task) && !is_catching_up(task);
 }
 
 static bool is_idle(struct sealed_clean_task *task, u64 now_us)
@@ -368,6 +393,25 @@ static bool is_idle(struct sealed_clean_task *task, u64 now_us)
 		task->busy_us = now_us;
 	}
 	return now_us - task->busy_us >= IDLE_US;
+}
+
+static void convert(struct sealed_clean_task *task) __drops_mutex
+{
+	switch (sealed_convert(task->converter, task->batch)) {
+	case SEALED_SWEEP_GOES_ON:
+		break;
+	case SEALED_SWEEP_NEEDS_COMMIT:
+		settle(task, CONVERSION);
+		break;
+	case SEALED_SWEEP_NEEDS_REST:
+		/* What it lacks may be space that the queue or a move holds. */
+		settle(task, CONVERSION);
+		task->wake_us = sealed_clock_us() + RETRY_US;
+		break;
+	case SEALED_SWEEP_IS_DONE:
+		task->phase = AFTER_SWEEP;
+		break;
+	}
 }
 
 /* Plans and copies one batch, and returns how many moves it had. */
@@ -382,7 +426,9 @@ static u32 work(struct sealed_clean_task *task, bool in_round) __drops_mutex
 	effort.moves = effort.gentle ? min_t(u32, task->batch, GENTLE_MOVES) :
 				       task->batch;
 	listed = ready_strays(task);
-	if (in_round && task->phase == SWEEP) {
+	if (in_round && task->phase == CONVERSION) {
+		convert(task);
+	} else if (in_round && task->phase == SWEEP) {
 		enum sealed_sweep_result result =
 			sealed_sweep(task->planner, effort);
 
@@ -400,18 +446,26 @@ static u32 work(struct sealed_clean_task *task, bool in_round) __drops_mutex
 	return moves;
 }
 
+static u64 rate_limit(const struct sealed_clean_task *task)
+{
+	if (task->phase == CONVERSION)
+		return sealed_commits_rekey(task->volume->commits)->rate;
+	return task->defrags ? task->defrag_rate :
+			       task->volume->shared.options.cleaner_rate;
+}
+
 static void work_and_rest(struct sealed_clean_task *task) __drops_mutex
 {
-	u64 start_us = sealed_clock_us(), now_us, wake_us = 0, rate;
+	u64 start_us = sealed_clock_us(), now_us;
 	u64 bytes = (u64)work(task, true) * SEALED_BLOCK_BYTES;
+	u64 wake_us = task->wake_us, rate = rate_limit(task);
 
 	now_us = sealed_clock_us();
 	/* For good, or writers could come to wait for a cleaner that rests. */
 	task->catches_up = is_catching_up(task);
-	rate = task->defrags ? task->defrag_rate :
-			       task->volume->shared.options.cleaner_rate;
 	if (rate && !is_catching_up(task))
-		wake_us = start_us + bytes * 1000000 / rate;
+		wake_us =
+			max_t(u64, wake_us, start_us + bytes * 1000000 / rate);
 	/* A pause may have made it look long. */
 	if (!is_idle(task, now_us) && is_gentle(task))
 		wake_us =
@@ -483,12 +537,20 @@ static void go_on_with_round(struct sealed_clean_task *task) __drops_mutex
 		task->phase = SWEEP;
 		break;
 	case SWEEP:
+	case CONVERSION:
 		work_and_rest(task);
 		break;
 	case AFTER_SWEEP:
 		end_round(task);
 		break;
 	}
+}
+
+static enum phase first_phase(const struct sealed_clean_task *task)
+{
+	if (sealed_clean_is_rekeying(task))
+		return CONVERSION;
+	return task->defrags || task->catches_up ? BEFORE_LIST : AFTER_SWEEP;
 }
 
 static void step(void *context) __drops_mutex
@@ -500,8 +562,7 @@ static void step(void *context) __drops_mutex
 		task->restarts = false;
 		task->list_passes = 0;
 		task->wake_us = 0;
-		settle(task, task->defrags || task->catches_up ? BEFORE_LIST :
-								 AFTER_SWEEP);
+		settle(task, first_phase(task));
 	} else if (wants_batch(task)) {
 		task->asked_entries =
 			sealed_commits_anchored_cut(volume->commits)->entries;
@@ -551,7 +612,7 @@ int sealed_clean_defrag(struct sealed_clean_task *task, u64 rate)
 {
 	const struct sealed_shared *shared = &task->volume->shared;
 
-	if (task->defrags)
+	if (is_asked(task))
 		return -EBUSY;
 	if (!sealed_keys_allow_data(&shared->keys, 1))
 		return -EROFS;
@@ -570,6 +631,26 @@ void sealed_clean_stop_defrag(struct sealed_clean_task *task)
 	restart(task);
 }
 
+void sealed_clean_rekey(struct sealed_clean_task *task,
+			const struct sealed_rekey_info *from)
+{
+	sealed_convert_begin(task->converter, from);
+	task->defrags = false;
+	task->catches_up = false;
+	restart(task);
+}
+
+void sealed_clean_set_rekey_rate(struct sealed_clean_task *task, u64 rate)
+{
+	struct sealed_rekey_info *rekey =
+		sealed_commits_rekey(task->volume->commits);
+
+	if (!rekey->active)
+		return;
+	rekey->rate = rate;
+	restart(task);
+}
+
 void sealed_clean_status(const struct sealed_clean_task *task,
 			 struct sealed_status *status)
 {
@@ -580,6 +661,9 @@ void sealed_clean_status(const struct sealed_clean_task *task,
 		min_t(u64, size,
 		      sealed_strays_total(volume->strays) +
 			      sealed_moves_held(volume->moves));
+	/* All but the last commit is done. */
+	if (sealed_clean_is_rekeying(task) && !status->rekey.active)
+		status->rekey = (struct sealed_rekey_info){ true, size, 0 };
 	status->defragging = task->defrags && !volume->shared.stop_error &&
 			     sealed_keys_allow_data(&volume->shared.keys, 1);
 	if (task->defrags && !task->restarts && task->phase >= SWEEP)

@@ -7,6 +7,7 @@
  *   if need be through the tree. It all but stops while the volume is in use.
  * - A defrag is such a round, at full speed. So is the one for which a large
  *   transaction waits on a small volume.
+ * - A change of key takes the place of all rounds until it is over.
  */
 #ifndef SEALED_TASKS_CLEAN_H
 #define SEALED_TASKS_CLEAN_H
@@ -28,6 +29,11 @@ void sealed_clean_charge(struct sealed_clean_task *task, u32 strays);
 
 int sealed_clean_defrag(struct sealed_clean_task *task, u64 rate);
 void sealed_clean_stop_defrag(struct sealed_clean_task *task);
+/* Goes on @from there, with the volume's keys as they are now. */
+void sealed_clean_rekey(struct sealed_clean_task *task,
+			const struct sealed_rekey_info *from);
+void sealed_clean_set_rekey_rate(struct sealed_clean_task *task, u64 rate);
+bool sealed_clean_is_rekeying(const struct sealed_clean_task *task);
 /* Fills in what @status says of the cleaner. */
 void sealed_clean_status(const struct sealed_clean_task *task,
 			 struct sealed_status *status);

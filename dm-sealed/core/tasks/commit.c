@@ -141,6 +141,9 @@ static int write_detached_label(struct sealed_commit_task *task) __drops_mutex
 	struct sealed_retry retry = {};
 	int error = shared->stop_error;
 
+	/* A change that has begun since the cut gives this label the new key (R43). */
+	if (!task->label.info.rekey.active)
+		task->label.info.rekey = *sealed_commits_rekey(volume->commits);
 	if (!error)
 		error = sealed_journal_seal_detached(volume->journal,
 						     &task->label);

@@ -11,6 +11,8 @@ struct sealed_copier {
 
 	u32 count, depth;
 	bool bad[SEALED_IO_MAX_BLOCKS];
+	/* For each block that is encrypted anew; otherwise a hole. */
+	struct sealed_pointer renewed[SEALED_IO_MAX_BLOCKS];
 	u64 order[SEALED_IO_MAX_BLOCKS];
 };
 
@@ -98,16 +100,32 @@ static bool is_authentic(struct sealed_copier *copier, u32 i, bool read_again)
 				   copier->buffers[copier->capacity + 1]);
 }
 
+/* From the plaintext that the check has left. */
+static bool encrypt_anew(struct sealed_copier *copier, u32 i)
+{
+	struct sealed_identity identity = {
+		SEALED_KIND_DATA, 0,
+		sealed_moves_at(copier->volume->moves, i)->block
+	};
+
+	return sealed_pointer_is_hole(&copier->renewed[i]) ||
+	       !sealed_seal(&copier->volume->shared.keys, identity,
+			    &copier->renewed[i],
+			    copier->buffers[copier->capacity + 1],
+			    copier->buffers[i]);
+}
+
 /* Returns how many are good. Reads and scrubs report those that are not. */
 static u32 read_all(struct sealed_copier *copier)
 {
 	u32 good = 0;
 	bool failed;
 
-	memset(copier->bad, 0, sizeof(copier->bad));
 	failed = transfer_all(copier, false);
 	for (u32 i = 0; i < copier->count; i++) {
-		copier->bad[i] = !is_authentic(copier, i, failed);
+		copier->bad[i] = copier->bad[i] ||
+				 !is_authentic(copier, i, failed) ||
+				 !encrypt_anew(copier, i);
 		good += !copier->bad[i];
 	}
 	return good;
@@ -134,6 +152,28 @@ static bool write_all(struct sealed_copier *copier) __drops_mutex
 	       rewrites == shared->counters[SEALED_COUNT_REWRITES];
 }
 
+/* Every move does this, or it could bring an old block back into the queue (R43). */
+static void draw_pointers(struct sealed_copier *copier)
+{
+	struct sealed_volume *volume = copier->volume;
+	struct sealed_keys *keys = &volume->shared.keys;
+	bool rekeys = sealed_commits_rekey(volume->commits)->active;
+
+	for (u32 i = 0; i < copier->count; i++) {
+		const struct sealed_pointer *pointer =
+			&sealed_moves_at(volume->moves, i)->pointer;
+
+		copier->renewed[i] = (struct sealed_pointer){};
+		copier->bad[i] = false;
+		if (rekeys && !sealed_keys_is_new(keys, pointer))
+			copier->bad[i] =
+				!sealed_keys_allow_data(keys, 1) ||
+				sealed_keys_new_pointer(
+					keys, sealed_pointer_address(pointer),
+					&copier->renewed[i]);
+	}
+}
+
 void sealed_copy(struct sealed_copier *copier, u32 depth) __drops_mutex
 {
 	struct sealed_volume *volume = copier->volume;
@@ -143,13 +183,20 @@ void sealed_copy(struct sealed_copier *copier, u32 depth) __drops_mutex
 	copier->depth = depth;
 	if (!copier->count)
 		return;
+	draw_pointers(copier);
 	sealed_unlock(&volume->shared);
 	written = read_all(copier);
 	sealed_lock(&volume->shared);
 	written = written && write_all(copier);
 
-	for (u32 i = 0; i < copier->count; i++)
-		if (copier->bad[i] || !written)
+	for (u32 i = 0; i < copier->count; i++) {
+		if (copier->bad[i] || !written) {
 			sealed_moves_fail(volume->moves, i);
+		} else if (!sealed_pointer_is_hole(&copier->renewed[i])) {
+			sealed_moves_set_pointer(volume->moves, i,
+						 &copier->renewed[i]);
+			sealed_count(&volume->shared, SEALED_COUNT_REKEYED, 1);
+		}
+	}
 	sealed_moves_finish(volume->moves);
 }

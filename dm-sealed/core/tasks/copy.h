@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* Carries out the cleaner's planned moves, as ciphertext that it has verified. */
+/*
+ * Carries out the cleaner's planned moves, as ciphertext that it has verified. While
+ * the key is changed, it encrypts anew whatever may be old.
+ */
 #ifndef SEALED_TASKS_COPY_H
 #define SEALED_TASKS_COPY_H
 

@@ -87,6 +87,8 @@ int sealed_volume_find_label(struct sealed_disk *disk,
 		return -ENOMEM;
 	error = sealed_keys_init(&work->keys, header, key);
 	if (!error)
+		error = sealed_keys_add_old(&work->keys, header, key);
+	if (error >= 0)
 		error = sealed_journal_reader_open(disk, &header->geometry,
 						   &work->keys, &reader);
 	if (!error)

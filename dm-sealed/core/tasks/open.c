@@ -8,6 +8,7 @@
 
 #include "apply.h"
 #include "carry.h"
+#include "clean.h"
 #include "setup.h"
 
 #define OPEN_ATTEMPTS 8
@@ -23,10 +24,26 @@ struct opening {
 	u32 replayed_ranges;
 	struct sealed_walk_report findings; /* in the journal */
 	struct sealed_cargo_recovery cargo;
+	bool has_old_key; /* the header's, since ours is its new one */
 	bool label_is_missing; /* from the disk */
 	/* The anchor may have moved on since it was read. */
 	bool start_again;
 };
+
+/*
+ * Until the anchor has the new key, the old one opens the volume (R42). It cannot
+ * authenticate that header, but all that is used of it is in the label's hash.
+ */
+static int select_header(void *const *blocks, const u8 *key,
+			 struct sealed_header *header)
+{
+	int result = sealed_header_select(blocks, key, header);
+
+	if (result == -SEALED_ERR_KEY &&
+	    sealed_header_select(blocks, NULL, header) >= 0)
+		result = sealed_header_check_old_key(header, key);
+	return result;
+}
 
 static int read_header(const struct sealed_config *config,
 		       struct sealed_header *header)
@@ -51,7 +68,7 @@ static int read_header(const struct sealed_config *config,
 				disk_error = -EIO;
 			}
 		}
-		result = sealed_header_select(blocks, config->key, header);
+		result = select_header(blocks, config->key, header);
 		if (result == -SEALED_ERR_NOT_SEALED && disk_error)
 			result = disk_error;
 		sealed_io_destroy(io);
@@ -128,6 +145,33 @@ static int find_label(struct opening *opening)
 	return read_label(opening);
 }
 
+/* The anchored label says whether the old key is needed, whatever the header has. */
+static int settle_keys(struct opening *opening)
+{
+	struct sealed_shared *shared = &opening->volume->shared;
+	struct sealed_label *label = &opening->label;
+	struct sealed_rekey_info *rekey = &label->info.rekey;
+
+	if (rekey->active && (!opening->has_old_key || label->under_old_key)) {
+		sealed_log(
+			SEALED_LOG_ERROR, shared->name,
+			"its key was being changed, and this header lacks the old one; put back the header of that time");
+		return -SEALED_ERR_KEY;
+	}
+	if (label->under_old_key) {
+		rekey->active = true;
+		rekey->rate = shared->options.cleaner_rate;
+		label->info.key_id = 0;
+		label->key_count = 0;
+	}
+	/* The host can show such a header for ever (R43). */
+	if (opening->has_old_key && !rekey->active)
+		sealed_ciphers_drop_old(shared->keys.ciphers);
+	sealed_keys_set_usage(&shared->keys, label->info.key_id,
+			      label->key_count);
+	return 0;
+}
+
 static int load_label(struct opening *opening)
 {
 	struct sealed_volume *volume = opening->volume;
@@ -153,9 +197,7 @@ static int load_label(struct opening *opening)
 
 	if (!opening->config->expect)
 		label->info.id.epoch = opening->id.epoch;
-	sealed_keys_set_usage(&volume->shared.keys, label->info.key_id,
-			      label->key_count);
-	return 0;
+	return settle_keys(opening);
 }
 
 static int replay_discard(struct opening *opening, u64 block, u64 count)
@@ -244,6 +286,11 @@ static int verify_disk(struct opening *opening)
 	const struct sealed_config *config = opening->config;
 	int error;
 
+	error = sealed_keys_add_old(&volume->shared.keys, opening->header,
+				    config->key);
+	if (error < 0)
+		return error;
+	opening->has_old_key = error;
 	error = sealed_journal_reader_open(volume->shared.disk,
 					   &volume->shared.geometry,
 					   &volume->shared.keys,
@@ -314,6 +361,8 @@ static void start(struct opening *opening)
 	if (!shared->read_only)
 		sealed_apply_start(volume->apply, sealed_commits_anchored_cut(
 							  volume->commits));
+	if (!shared->read_only && opening->label.info.rekey.active)
+		sealed_clean_rekey(volume->clean, &opening->label.info.rekey);
 	mend_journal(opening);
 	sealed_connect_callbacks(shared, opening->config);
 	sealed_scheduler_start(shared->scheduler);

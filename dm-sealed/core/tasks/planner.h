@@ -31,6 +31,7 @@ u32 sealed_plan_listed(struct sealed_planner *planner, u32 listed,
 enum sealed_sweep_result {
 	SEALED_SWEEP_GOES_ON,
 	SEALED_SWEEP_NEEDS_COMMIT, /* of its moves, for the space that they free */
+	SEALED_SWEEP_NEEDS_REST, /* before it is worth another try */
 	SEALED_SWEEP_IS_DONE,
 };
 

@@ -76,7 +76,8 @@ int main(int argc, char **argv)
 	static const struct scene *const lists[] = {
 		write_scenes, journal_scenes,	space_scenes,  anchor_scenes,
 		open_scenes,  guarantee_scenes, heal_scenes,   outage_scenes,
-		clean_scenes, carry_scenes,	detach_scenes,
+		clean_scenes, carry_scenes,	detach_scenes, rekey_scenes,
+		scale_scenes, partial_scenes,
 	};
 	u32 played = 0, passed = 0;
 	bool valid = true;

@@ -40,7 +40,8 @@ struct scene {
 /* Each list ends with a NULL name. */
 extern const struct scene write_scenes[], journal_scenes[], space_scenes[],
 	anchor_scenes[], open_scenes[], guarantee_scenes[], heal_scenes[],
-	outage_scenes[], clean_scenes[], carry_scenes[], detach_scenes[];
+	outage_scenes[], clean_scenes[], carry_scenes[], detach_scenes[],
+	rekey_scenes[], scale_scenes[], partial_scenes[];
 
 #define expect(condition) \
 	sim_check(condition, "%s:%d: %s", __FILE__, __LINE__, #condition)

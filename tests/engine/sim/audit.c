@@ -249,6 +249,9 @@ void sim_audit(struct sim_mount *mount)
 		sim_check(
 			volume->shared.disk->errors != mount->errors_at_open ||
 				mount->guest.cipher_failed ||
+				(mount->timeouts &&
+				 volume->shared.stop_error ==
+					 -SEALED_ERR_UNREACHABLE) ||
 				volume->shared.stop_error == -EROFS,
 			"G5: the volume cannot load its map or apply its queue");
 	sealed_unlock(&volume->shared);

@@ -142,6 +142,14 @@ static int write_stable(struct sim_mount *mount, struct call *call)
 					  request->count, data);
 }
 
+static int write_partial(struct sim_mount *mount, struct call *call)
+{
+	u8 kept[2][SEALED_BLOCK_BYTES];
+
+	return sealed_volume_write_partial(sim_enter(mount), &call->request,
+					   kept[0], kept[1]);
+}
+
 int sim_write(struct sim_mount *mount, u64 block, u64 count)
 {
 	struct model *model = &mount->host->model;
@@ -153,6 +161,9 @@ int sim_write(struct sim_mount *mount, u64 block, u64 count)
 
 	sim_trace("write %llu+%llu, version %u", block, count, call.version);
 	change = model_begin_change(model, block, count, call.version);
+	/* Every byte is replaced, so the model need not know. */
+	if (mount->writes_in_part && call.version % 8 == 1)
+		return end_change(mount, change, write_partial(mount, &call));
 	if (count <= STABLE_BLOCKS && call.version % 4 == 0)
 		return end_change(mount, change, write_stable(mount, &call));
 	return end_change(mount, change,
@@ -422,13 +433,27 @@ int sim_attach(struct sim_mount *mount)
 		       judge(mount, "attach", error);
 }
 
+int sim_rekey(struct sim_mount *mount, u64 rate)
+{
+	int error;
+
+	sim_self()->may_allocate = true;
+	error = sealed_volume_rekey(sim_enter(mount), mount->host->header_key,
+				    rate);
+	sim_self()->may_allocate = false;
+	if (sim_is_network_error(mount, error) ||
+	    (error == -ENOMEM && mount->guest.allocation_failed))
+		return error;
+	return judge(mount, "rekey", error);
+}
+
 bool sim_defrag(struct sim_mount *mount, u64 patience_us)
 {
+	bool ended, rekeying = sim_status(mount).rekey.active;
+	int error = sealed_volume_defrag(sim_enter(mount), 0);
 	u64 end_us = sim_now() + patience_us;
-	bool ended;
 
-	sim_trace("defrag");
-	if (judge(mount, "defrag", sealed_volume_defrag(sim_enter(mount), 0)))
+	if ((rekeying && error == -EBUSY) || judge(mount, "defrag", error))
 		return false;
 	while (sim_status(mount).defragging && sim_now() < end_us) {
 		sim_sleep(patience_us / 100 + 1);

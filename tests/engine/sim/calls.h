@@ -33,6 +33,8 @@ int sim_upgrade(struct sim_mount *mount);
 int sim_detach(struct sim_mount *mount, bool anchor_lost, u32 patience_ms);
 void sim_restore_elsewhere(struct sim_mount *mount);
 int sim_attach(struct sim_mount *mount);
+/* To the header's key, in the place of an attach. rekey.h has the other steps. */
+int sim_rekey(struct sim_mount *mount, u64 rate);
 /* Waits for its end, for so long at most. Returns whether it has ended. */
 bool sim_defrag(struct sim_mount *mount, u64 patience_us);
 void sim_stop(struct sim_mount *mount, enum sealed_state state);

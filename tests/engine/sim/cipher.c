@@ -17,7 +17,7 @@ struct tally {
 };
 
 /* Deriving and expanding 32 keys would be most of the cost of an open. */
-#define MAX_KEYS 128
+#define MAX_KEYS 256
 
 struct known_key {
 	u64 origin, fingerprint;

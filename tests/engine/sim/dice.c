@@ -106,6 +106,7 @@ void sim_draw_mount(struct sim_mount *mount, bool may_lie)
 	draw_limits(&mount->config.limits);
 	sim_draw_options(&mount->config.options);
 	mount->has_holder = sim_chance(2);
+	mount->writes_in_part = sim_chance(2);
 	if (sim_chance(4))
 		mount->config.header = NULL;
 	mount->guest.failing_allocation = sometimes(16, 1, 200);

@@ -12,6 +12,7 @@ void sim_host_init(struct sim_host *host, const struct sim_plan *plan)
 	memset(host, 0, sizeof(*host));
 	sim_cipher_reset();
 	sealed_random(host->key, sizeof(host->key));
+	memcpy(host->header_key, host->key, sizeof(host->key));
 	sealed_random(host->header.uuid, sizeof(host->header.uuid));
 	host->header.version = SEALED_FORMAT_VERSION;
 	host->header.geometry = plan->geometry;
@@ -146,11 +147,20 @@ static void detach(struct sim_mount *mount)
 	sim_progress();
 }
 
+void sim_write_header(struct sim_host *host)
+{
+	u8 block[SEALED_BLOCK_BYTES];
+
+	sim_check(!sealed_header_encode(&host->header, host->header_key, block),
+		  "the header cannot be encoded");
+	for (u32 copy = 0; copy < SEALED_HEADER_COPIES; copy++)
+		sim_disk_poke(host->disk, SEALED_HEADER_ADDRESS(copy), block);
+}
+
 int sim_format(struct sim_mount *mount)
 {
 	struct sim_host *host = mount->host;
 	struct sealed_commit_info info;
-	u8 block[SEALED_BLOCK_BYTES];
 	int error;
 
 	attach(mount);
@@ -159,10 +169,7 @@ int sim_format(struct sim_mount *mount)
 	detach(mount);
 	if (error)
 		return error;
-	sim_check(!sealed_header_encode(&host->header, host->key, block),
-		  "the header cannot be encoded");
-	for (u32 copy = 0; copy < SEALED_HEADER_COPIES; copy++)
-		sim_disk_poke(host->disk, SEALED_HEADER_ADDRESS(copy), block);
+	sim_write_header(host);
 	sim_set_anchor(host, &info.id);
 	return 0;
 }

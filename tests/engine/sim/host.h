@@ -18,7 +18,8 @@ struct sim_plan {
 };
 
 struct sim_host {
-	u8 key[SEALED_KEY_BYTES];
+	u8 key[SEALED_KEY_BYTES]; /* the one that the anchor knows */
+	u8 header_key[SEALED_KEY_BYTES]; /* ahead of that, as a change begins */
 	struct sealed_header header;
 	struct sealed_sizing sizing; /* at format */
 	struct sealed_disk *disk;
@@ -43,6 +44,7 @@ struct sim_mount {
 	struct sealed_volume *volume;
 	struct sealed_commit_info opened;
 	bool has_holder; /* as a filesystem would be */
+	bool writes_in_part; /* now and then */
 	/* Optional: sees each event after the mount's own checks. */
 	struct sim_observer observer;
 
@@ -63,6 +65,8 @@ void sim_host_init(struct sim_host *host, const struct sim_plan *plan);
 void sim_host_copy(struct sim_host *copy, const struct sim_host *host,
 		   enum sim_loss loss);
 void sim_host_destroy(struct sim_host *host);
+/* Both copies, durably. */
+void sim_write_header(struct sim_host *host);
 /* Formats, writes the header and enrolls. */
 int sim_format(struct sim_mount *mount);
 /* What sealedctl's restore does to the anchor, or a backup of its store. */

@@ -5,7 +5,9 @@
 
 #include "audit.h"
 #include "dice.h"
+#include "dm-sealed/core/tasks/volume.h"
 #include "recovery.h"
+#include "rekey.h"
 #include "tally.h"
 #include "workload.h"
 
@@ -100,14 +102,27 @@ static void await_workload(struct story *story)
 	sim_wait_until(&story->workload, !story->workload.running);
 }
 
-static void defrag_to_the_end(struct sim_mount *mount)
+static void clean_to_the_end(struct sim_mount *mount)
 {
+	const struct sim_host *host = mount->host;
+
 	mount->link.faults = (struct sim_network_faults){ 0 };
 	mount->config.disk->faults.slow_read_odds = 0;
 	mount->config.disk->faults.outage_odds = 0;
-	sim_check(sim_defrag(mount, 1000 * SIM_SECONDS) ||
-			  sim_status(mount).state != SEALED_STATE_OK,
-		  "a defrag does not end");
+	/* It may lack keys; or space, if damage has made the free blocks leak. */
+	if (sim_anchor_has_new_key(host))
+		sim_check(
+			sim_finish_rekey(mount, 1000 * SIM_SECONDS) ||
+				sim_status(mount).state != SEALED_STATE_OK ||
+				host->header.geometry.key_shift < 20 ||
+				(host->dishonest &&
+				 !sealed_space_free_blocks(mount->volume->space,
+							   SEALED_REGION_DATA)),
+			"R44: a change of key does not end");
+	else
+		sim_check(sim_defrag(mount, 1000 * SIM_SECONDS) ||
+				  sim_status(mount).state != SEALED_STATE_OK,
+			  "a defrag does not end");
 }
 
 static void close_volume(struct story *story)
@@ -117,7 +132,7 @@ static void close_volume(struct story *story)
 	await_workload(story);
 	if (!sim_chance(4) && !mount->stopped && !sim_commit(mount, 0)) {
 		if (sim_chance(4))
-			defrag_to_the_end(mount);
+			clean_to_the_end(mount);
 		sim_audit(mount);
 	}
 	sim_tally(mount);
@@ -178,13 +193,17 @@ static void race(struct story *story)
 	sim_close(&story->mount);
 
 	if (error) {
-		sim_check(copy.dishonest || sim_is_network_error(&rival, error),
+		sim_check(copy.dishonest ||
+				  sim_is_network_error(&rival, error) ||
+				  memcmp(copy.key, host->key, sizeof(copy.key)),
 			  "a fresh copy is refused with %d", error);
 		sim_disk_destroy(copy.disk);
 		sim_mark(SIM_MARK_RACES_LOST);
 	} else {
 		sim_disk_destroy(host->disk);
 		host->disk = copy.disk;
+		host->header = copy.header;
+		memcpy(host->header_key, copy.header_key, SEALED_KEY_BYTES);
 		host->dishonest |= copy.dishonest;
 		sim_accept(host, &finding);
 		if (!finding.error) {

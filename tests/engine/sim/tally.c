@@ -27,11 +27,12 @@ void sim_tally(struct sim_mount *mount)
 					   SEALED_RECOVERY_DROPPED_COMMIT;
 	marks[SIM_MARK_CARRIED_COMMITS] += status.recovery ==
 					   SEALED_RECOVERY_CARRIED_COMMIT;
+	marks[SIM_MARK_RESUMED_REKEYS] += mount->opened.rekey.position > 0;
 	marks[SIM_MARK_FAILED_ALLOCATIONS] += mount->guest.allocation_failed;
 	marks[SIM_MARK_FAILED_CIPHERS] += mount->guest.cipher_failed;
 	marks[SIM_MARK_READ_ONLY] += status.state == SEALED_STATE_READ_ONLY;
-	marks[SIM_MARK_KEY_CHANGES] +=
-		status.anchored.key_id - mount->opened.key_id;
+	marks[SIM_MARK_KEY_CHANGES] += status.anchored.key_id >
+				       mount->opened.key_id;
 	marks[SIM_MARK_FORCED_COMMITS] +=
 		status.anchored.forced_commits - mount->opened.forced_commits;
 	sim_check(mount->forcing || status.anchored.forced_commits ==

@@ -14,6 +14,8 @@
 	X(CARRIED_COMMITS, "opens that took blocks from the anchor") \
 	X(MOVES, "changes of anchor")                                \
 	X(RESCUES, "changes of anchor while an advance waited")      \
+	X(REKEYS, "changes of the volume key that ended")            \
+	X(RESUMED_REKEYS, "opens past the start of such a change")   \
 	X(EPHEMERALS, "ephemeral volumes")                           \
 	X(REFUSALS, "refused opens of a dishonest disk")             \
 	X(FAILED_ALLOCATIONS, "failed allocations")                  \

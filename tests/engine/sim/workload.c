@@ -3,9 +3,12 @@
 
 #include "dice.h"
 #include "dm-sealed/core/format/geometry.h"
+#include "rekey.h"
 #include "tally.h"
 
 #define EPHEMERAL_ACTIONS 7
+/* Three changes of key, each of which writes the header twice. */
+#define LAST_GENERATION 7
 
 static void rest(void)
 {
@@ -136,14 +139,57 @@ static void move_anchor(struct sim_mount *mount, bool anchor_lost)
 	rest();
 }
 
-static void try_move(struct sim_mount *mount)
+static void attach(struct sim_mount *mount)
 {
-	move_anchor(mount, sim_chance(2));
 	while (sim_is_network_error(mount, sim_attach(mount)) &&
 	       sim_status(mount).state == SEALED_STATE_WAITING)
 		rest();
 	if (sim_status(mount).detached)
 		sim_stop(mount, SEALED_STATE_FENCED);
+}
+
+static void try_move(struct sim_mount *mount)
+{
+	move_anchor(mount, sim_chance(2));
+	attach(mount);
+}
+
+static bool swap_subkey(struct sim_mount *mount)
+{
+	if (!sim_detach(mount, sim_chance(4), patience())) {
+		rest();
+		if (!sim_chance(8) && sim_swap_subkey(mount))
+			return true;
+	}
+	attach(mount);
+	return false;
+}
+
+/* Like the command, it goes on from wherever an earlier one was stopped. */
+static void try_rekey(struct sim_mount *mount)
+{
+	u64 rate = sim_chance(2) ? 0 : sim_between(1 << 15, 1 << 20);
+	struct sim_host *host = mount->host;
+	int error;
+
+	if (host->anchor.is_old || host->header.generation == LAST_GENERATION)
+		return;
+	if (!sealed_header_has_old_key(&host->header))
+		sim_add_new_key(host);
+	if (!sim_anchor_has_new_key(host) && !swap_subkey(mount))
+		return;
+	if (sim_chance(8))
+		mount->guest.failing_allocation = sim_between(1, 33);
+	do {
+		rest();
+		error = sim_rekey(mount, rate);
+	} while (error == -ENOMEM ||
+		 (sim_is_network_error(mount, error) &&
+		  sim_status(mount).state == SEALED_STATE_WAITING));
+	if (error)
+		sim_stop(mount, SEALED_STATE_FENCED);
+	else
+		sim_finish_rekey(mount, sim_below(SIM_SECONDS));
 }
 
 static void try_forbidden(struct sim_mount *mount)
@@ -316,6 +362,7 @@ static void run_operator(void *argument)
 		try_hold,
 		try_upgrade,
 		try_move,
+		try_rekey,
 	};
 	struct sim_workload *workload = argument;
 	struct sim_mount *mount = workload->mount;

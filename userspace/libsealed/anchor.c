@@ -23,14 +23,34 @@ int anchor_read_key(const struct sealed_handle *handle, const char *path,
 		       0;
 }
 
-int anchor_describe(struct sealed_handle *handle, const u8 *pinned,
-		    struct sealed_admin *admin)
+int anchor_read_authority(const struct sealed_handle *handle, int option,
+			  struct sealed_authority *authority)
+{
+	const char *path = handle->options.text[option];
+	int error = sealed_authority_read(path, authority);
+
+	if (error == -EINVAL)
+		return fail(handle, -EACCES,
+			    "%s is neither an anchor's admin.key nor a grant",
+			    path);
+	return error ? fail_errno(handle, error, "admin key %s", path) : 0;
+}
+
+void anchor_locate(const struct sealed_handle *handle, const char *address,
+		   const u8 *key, struct sealed_admin *admin)
 {
 	*admin = (struct sealed_admin){
-		.address = handle->options.text[OPTION_ANCHOR],
+		.address = address,
 		.timeout_ms = ANSWER_TIMEOUT_MS,
 	};
 	uuid_copy(admin->uuid, handle->options.uuid);
+	if (key)
+		memcpy(admin->public_key, key, sizeof(admin->public_key));
+}
+
+int anchor_describe(struct sealed_handle *handle, const u8 *pinned,
+		    struct sealed_admin *admin)
+{
 	if (given(handle, O(ANCHOR_PUBKEY)) &&
 	    !handle->options.has_anchor_key) {
 		int error = anchor_read_key(
@@ -43,8 +63,8 @@ int anchor_describe(struct sealed_handle *handle, const u8 *pinned,
 	}
 	if (handle->options.has_anchor_key)
 		pinned = handle->options.anchor_key;
-	if (pinned)
-		memcpy(admin->public_key, pinned, sizeof(admin->public_key));
+	anchor_locate(handle, handle->options.text[OPTION_ANCHOR], pinned,
+		      admin);
 	return 0;
 }
 
@@ -64,9 +84,9 @@ static void pause_before_retry(void)
 	usleep(RETRY_US / 2 + draw % RETRY_US);
 }
 
-int anchor_ask(const struct sealed_handle *handle,
-	       const struct sealed_admin *admin, struct sealed_register *value,
-	       bool *known)
+int anchor_await(const struct sealed_handle *handle,
+		 const struct sealed_admin *admin,
+		 struct sealed_register *value)
 {
 	u64 end_us = sealed_clock_us() +
 		     handle->options.number[OPTION_WAIT] * 1000000;
@@ -76,6 +96,15 @@ int anchor_ask(const struct sealed_handle *handle,
 	while (is_worth_retrying(result = sealed_admin_ask(admin, value)) &&
 	       sealed_clock_us() < end_us)
 		pause_before_retry();
+	return result;
+}
+
+int anchor_ask(const struct sealed_handle *handle,
+	       const struct sealed_admin *admin, struct sealed_register *value,
+	       bool *known)
+{
+	int result = anchor_await(handle, admin, value);
+
 	if (known)
 		*known = result == SEALED_ANCHOR_OK;
 	if (result == SEALED_ANCHOR_OK ||

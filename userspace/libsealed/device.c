@@ -3,6 +3,7 @@
 #include "file.h"
 #include "handle.h"
 #include "memory.h"
+#include "old_key.h"
 #include "userspace/platform/disk.h"
 #include "userspace/platform/socket.h"
 
@@ -68,7 +69,16 @@ int device_identify(const struct sealed_handle *handle,
 {
 	int copy = sealed_header_peek(&handle->device.copies, header);
 	char found[UUID_STR_LEN], wanted[UUID_STR_LEN];
+	char label[SEALED_SIGNATURE_LABEL_BYTES];
 
+	/* The key commands have no disk here, but only a descriptor. */
+	if (copy < 0 && handle->device.disk &&
+	    sealed_ephemeral_signature_load(sealed_disk_fd(handle->device.disk),
+					    label))
+		return fail(
+			handle, -SEALED_ERR_NOT_SEALED,
+			"%s is a disk for ephemeral volumes, and keeps nothing; attach the right disk, or use open --ephemeral",
+			handle->device.path);
 	if (copy < 0 &&
 	    handle->device.copies.signature == SEALED_SIGNATURE_WIPED)
 		return fail_wiped(handle, handle->device.path);
@@ -90,7 +100,8 @@ int device_identify(const struct sealed_handle *handle,
 		handle->device.path, found, wanted);
 }
 
-static int fail_unlock(const struct sealed_handle *handle, int error)
+static int fail_unlock(const struct sealed_handle *handle,
+		       const struct sealed_header *header, int error)
 {
 	const struct sealed_secret *secret = &handle->secret.value;
 
@@ -101,6 +112,12 @@ static int fail_unlock(const struct sealed_handle *handle, int error)
 			handle->device.path);
 	if (error != -SEALED_ERR_KEY)
 		return fail_errno(handle, error, "%s", handle->device.path);
+	if (sealed_is_zero(header->slots, sizeof(header->slots)))
+		return fail(handle, error, "%s has no key slot: it was erased",
+			    handle->device.path);
+	if (sealed_header_has_old_key(header))
+		note(handle,
+		     "a rekey has begun, which kept only its own key slot");
 	return fail(handle, error, "%s: wrong key: no key slot opens with it%s",
 		    handle->device.path,
 		    secret->size && secret->bytes[secret->size - 1] == '\n' ?
@@ -126,13 +143,28 @@ int device_unlock(struct sealed_handle *handle)
 
 		if (!error)
 			break;
-		failure = fail_unlock(handle, error);
+		failure = fail_unlock(handle, &header, error);
 		if (error == -SEALED_ERR_KEY && --tries) {
 			forget_secret(&handle->secret);
 			failure = 0;
 		}
 	}
 	return failure;
+}
+
+int device_update_header(struct device *device, int fd)
+{
+	int error =
+		sealed_header_update(fd, &device->copies, &device->unlocked);
+
+	if (error == -EAGAIN)
+		return fail(
+			device->handle, -EBUSY,
+			"%s: another command has changed the header meanwhile; run this one again",
+			device->path);
+	return error ? fail_errno(device->handle, error,
+				  "%s: writing the header", device->path) :
+		       0;
 }
 
 int device_store_header(struct device *device)
@@ -143,6 +175,12 @@ int device_store_header(struct device *device)
 	return error ? fail_errno(device->handle, error,
 				  "%s: writing the header", device->path) :
 		       0;
+}
+
+bool device_is_moving(const struct device *device)
+{
+	return !sealed_is_zero(device->unlocked.header.next_anchor_key,
+			       SEALED_PINNED_KEY_BYTES);
 }
 
 int device_anchor_key(const struct device *device, u8 key[SEALED_KEY_BYTES])
@@ -158,11 +196,11 @@ int device_anchor_key(const struct device *device, u8 key[SEALED_KEY_BYTES])
 int device_check_evidence(const struct sealed_handle *handle)
 {
 	u8 key[SEALED_KEY_BYTES];
-	int error = device_anchor_key(&handle->device, key);
+	int error = 0;
 
 	/* R26 */
-	if (!error && sealed_evidence_verify(&handle->options.evidence, key,
-					     handle->options.uuid))
+	if (!old_key_find_subkey(&handle->device, &handle->options.evidence,
+				 key))
 		error = fail(
 			handle, -SEALED_ERR_FALSE_ANCHOR,
 			"the evidence is not authentic; use the line exactly as backup printed it");
@@ -201,19 +239,21 @@ int device_engine(struct device *device, struct sealed_config *config)
 }
 
 static int reach_anchor(struct sealed_handle *handle,
+			struct sealed_admin *admin,
 			struct sealed_register *value)
 {
 	const struct sealed_header *header = &handle->device.unlocked.header;
-	struct sealed_admin admin;
 	bool known;
 	int failure, error;
 
-	failure = anchor_describe(handle, NULL, &admin);
-	if (failure)
-		return failure;
 	/* Once there is a header, its pin counts and --anchor-pubkey does not. */
-	memcpy(admin.public_key, header->anchor_key, sizeof(admin.public_key));
-	failure = anchor_ask(handle, &admin, value, &known);
+	anchor_locate(handle, handle->options.text[OPTION_ANCHOR],
+		      header->anchor_key, admin);
+	failure = anchor_ask(handle, admin, value, &known);
+	if ((failure || !known) && device_is_moving(&handle->device))
+		note(handle,
+		     "%s was on its way to another anchor: run move-anchor again, or after a rescue, restore it there",
+		     handle->device.path);
 	if (failure)
 		return failure;
 	if (!known && (header->flags & SEALED_HEADER_UNFINISHED))
@@ -225,10 +265,11 @@ static int reach_anchor(struct sealed_handle *handle,
 		return fail(
 			handle, -SEALED_ERR_NOT_ENROLLED,
 			"%s is not enrolled at %s; if the anchor lost its state, see sealedctl restore",
-			handle->device.path, admin.address);
-	error = sealed_link_create(admin.address, admin.timeout_ms,
+			handle->device.path, admin->address);
+	error = sealed_link_create(admin->address, admin->timeout_ms,
 				   &handle->device.link);
-	return error ? fail_anchor(handle, error, &admin) : 0;
+	return error ? fail_anchor(handle, error, admin) :
+		       old_key_choose(&handle->device, admin);
 }
 
 /* The numbers that an operator needs to tell which disk this is. */
@@ -306,16 +347,19 @@ int device_start(struct sealed_handle *handle)
 	/* R22: this fences nobody. */
 	struct sealed_config config = { .read_only = true,
 					.expect = offline ? &wanted : NULL };
+	struct sealed_admin admin;
 	int error, failure;
 
 	if (given(handle, O(ACCEPT_UNANCHORED)))
 		return start_unanchored(handle);
 	failure = offline ? device_check_evidence(handle) :
-			    reach_anchor(handle, &wanted);
+			    reach_anchor(handle, &admin, &wanted);
 	if (failure)
 		return failure;
 	error = device_engine(&handle->device, &config);
-	return error ? fail_to_open(handle, error, &wanted) : 0;
+	if (error)
+		return fail_to_open(handle, error, &wanted);
+	return offline ? 0 : old_key_resume(&handle->device, &admin, &wanted);
 }
 
 int device_open(struct sealed_handle *handle, enum access access)

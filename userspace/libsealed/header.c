@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "header.h"
 
+#include <fcntl.h>
 #include <unistd.h>
 
 #include "file.h"
@@ -57,6 +58,25 @@ int sealed_header_load(int fd, struct sealed_header_copies *copies)
 	return error;
 }
 
+int sealed_header_open(const char *path, bool even_wiped,
+		       struct sealed_header_copies *copies)
+{
+	int fd = open(path, O_RDWR | O_CLOEXEC), error;
+
+	if (fd < 0)
+		return -errno;
+	error = sealed_is_read_only_device(fd) ?
+			-EROFS :
+			sealed_take_turn(fd, SEALED_LOCK_HEADER);
+	sealed_forget_cached(fd);
+	if (!error)
+		error = even_wiped ? sealed_header_load_even_wiped(fd, copies) :
+				     sealed_header_load(fd, copies);
+	if (error)
+		close(fd);
+	return error ?: fd;
+}
+
 bool sealed_header_is_present(const struct sealed_header_copies *copies)
 {
 	struct sealed_header header;
@@ -111,26 +131,33 @@ int sealed_header_peek(const struct sealed_header_copies *copies,
 	return select_copy(copies, NULL, header);
 }
 
+int sealed_header_adopt(const struct sealed_header_copies *copies,
+			struct sealed_unlocked *unlocked)
+{
+	unlocked->copy = select_copy(copies, unlocked->key, &unlocked->header);
+	unlocked->is_behind = false;
+	unlocked->copies_agree = !memcmp(copies->blocks[0], copies->blocks[1],
+					 SEALED_BLOCK_BYTES);
+	return min_t(int, unlocked->copy, 0);
+}
+
 /* Given a key from @slot, which is number @index of one of the copies. */
 static int authenticate(const struct sealed_header_copies *copies,
 			const u8 *uuid, const u8 *slot, int index,
 			struct sealed_unlocked *unlocked)
 {
 	struct sealed_header *header = &unlocked->header;
-	int copy = select_copy(copies, unlocked->key, header);
+	int error = sealed_header_adopt(copies, unlocked);
 
 	/* The slot vouched for the key, so the fault is the header's. */
-	if (copy < 0)
-		return copy == -SEALED_ERR_KEY ? -SEALED_ERR_CORRUPT : copy;
+	if (error)
+		return error == -SEALED_ERR_KEY ? -SEALED_ERR_CORRUPT : error;
 	if (memcmp(header->uuid, uuid, SEALED_UUID_BYTES) != 0)
 		return -SEALED_ERR_OTHER_VOLUME;
 	if (memcmp(header->slots[index], slot, SEALED_KEY_SLOT_BYTES) != 0)
 		index = -1;
 	unlocked->slot = index;
 	sealed_slot_describe(slot, &unlocked->kdf);
-	unlocked->copy = copy;
-	unlocked->copies_agree = !memcmp(copies->blocks[0], copies->blocks[1],
-					 SEALED_BLOCK_BYTES);
 	return 0;
 }
 
@@ -234,7 +261,9 @@ int sealed_header_store(int fd, struct sealed_unlocked *unlocked)
 	int error;
 
 	unlocked->header.generation++;
-	error = sealed_header_encode(&unlocked->header, unlocked->key, block);
+	error = sealed_header_encode(
+		&unlocked->header,
+		unlocked->is_behind ? unlocked->new_key : unlocked->key, block);
 	/* After a killed update, the copy that we lean on may be only cached. */
 	if (!error && fdatasync(fd))
 		error = -errno;
@@ -246,6 +275,23 @@ int sealed_header_store(int fd, struct sealed_unlocked *unlocked)
 				      offset_of_copy(unlocked->copy));
 	unlocked->copies_agree = !error;
 	return error;
+}
+
+int sealed_header_update(int fd, struct sealed_header_copies *copies,
+			 struct sealed_unlocked *unlocked)
+{
+	struct sealed_header_copies now;
+	int error;
+
+	sealed_forget_cached(fd);
+	error = sealed_header_load_even_wiped(fd, &now);
+	/* Writing over what a rekey has stored would lose the only new key. */
+	if (!error &&
+	    memcmp(now.blocks, copies->blocks, sizeof(now.blocks)) != 0)
+		error = -EAGAIN;
+	return error					 ?:
+		       sealed_header_store(fd, unlocked) ?:
+		       sealed_header_load_even_wiped(fd, copies);
 }
 
 int sealed_header_erase(int fd)

@@ -3,11 +3,10 @@
  * These change only the header, which the kernel never writes, so the volume
  * may be open. Each recognizes its own work, for a rerun after an interrupt.
  */
-#include <fcntl.h>
 #include <unistd.h>
 
-#include "file.h"
 #include "handle.h"
+#include "live.h"
 
 #define NO_SLOT (-1)
 #define ALL_SLOTS (BIT_ULL(SEALED_KEY_SLOTS) - 1)
@@ -18,6 +17,7 @@ struct editor {
 	struct sealed_unlocked *unlocked;
 	int chosen; /* by --key-slot, which here is not the slot to try */
 	int added; /* the slot that has the new key */
+	bool is_written; /* by the edit itself */
 };
 
 static bool is_empty(const struct editor *editor, int slot)
@@ -141,7 +141,7 @@ static int add_key(struct editor *editor)
 static void warn_of_old_headers(const struct editor *editor)
 {
 	note(editor->handle,
-	     "the volume key is the same, so old copies of the header, which the host may have kept, still open with the old key; if that key has leaked, use sealedctl clone");
+	     "the volume key is the same, so old copies of the header, which the host may have kept, still open with the old key; if that key has leaked, use sealedctl rekey --new-keyfile");
 }
 
 /* With both keys at hand, a rerun finds the new one in the old one's place. */
@@ -238,7 +238,8 @@ static int remove_key(struct editor *editor)
 	return 0;
 }
 
-static int repair(struct editor *editor)
+/* A wiped disk may have been put to another use. */
+static int check_unused(const struct editor *editor)
 {
 	const struct device *device = &editor->handle->device;
 	struct sealed_signature found = { 0 };
@@ -250,7 +251,47 @@ static int repair(struct editor *editor)
 			editor->handle, -EBUSY,
 			"%s was wiped, and now has a signature of type %s; --force destroys it",
 			device->path, found.type);
-	return device_unlock(editor->handle);
+	return 0;
+}
+
+static int repair(struct editor *editor)
+{
+	return check_unused(editor) ?: device_unlock(editor->handle);
+}
+
+/* The header stays, so that the disk is still known for what it was. */
+static int erase(struct editor *editor)
+{
+	struct sealed_handle *handle = editor->handle;
+	struct sealed_unlocked *unlocked = editor->unlocked;
+	const struct device *device = &handle->device;
+	bool is_illegible =
+		sealed_header_is_present(&device->copies) &&
+		sealed_header_peek(&device->copies, &unlocked->header) < 0;
+	int error = check_unused(editor);
+
+	if (!error && is_illegible && !given(handle, O(FORCE)))
+		return fail(
+			handle, -EBUSY,
+			"%s has a damaged header, or that of a later release; --force erases all of it",
+			device->path);
+	if (!error && !is_illegible)
+		error = device_identify(handle, &unlocked->header);
+	if (!error)
+		error = handle_confirm(
+			handle,
+			"This erases every key slot of %s, and no key will open it again.",
+			device->path);
+	if (error)
+		return error;
+	editor->is_written = is_illegible;
+	empty_slots(editor, ALL_SLOTS);
+	sealed_header_drop_old_key(&unlocked->header);
+	/* Nobody has the key of its HMAC, so a running rekey cannot take it up. */
+	error = is_illegible ?
+			sealed_header_erase(editor->fd) :
+			sealed_random(unlocked->key, sizeof(unlocked->key));
+	return error ? fail_errno(handle, error, "%s", device->path) : 0;
 }
 
 static int edit_header(struct sealed_handle *handle,
@@ -259,32 +300,26 @@ static int edit_header(struct sealed_handle *handle,
 	struct device *device = &handle->device;
 	struct editor editor = {
 		.handle = handle,
+		.fd = sealed_header_open(device->path,
+					 edit == repair || edit == erase,
+					 &device->copies),
 		.unlocked = &device->unlocked,
 		.chosen = given(handle, O(KEY_SLOT)) ?
 				  (int)handle->options.number[OPTION_KEY_SLOT] :
 				  NO_SLOT,
 	};
-	int fd = open(device->path, O_RDWR | O_CLOEXEC), error, failure;
+	int error = 0, failure;
 
-	if (fd < 0)
-		return fail_disk(handle, -errno, device->path);
+	if (editor.fd < 0)
+		return fail_disk(handle, editor.fd, device->path);
 	handle->options.given &= ~O(KEY_SLOT);
-	editor.fd = fd;
-	error = sealed_is_read_only_device(fd) ?
-			-EROFS :
-			sealed_take_turn(fd, SEALED_LOCK_HEADER);
-	sealed_forget_cached(fd);
-	if (!error && edit == repair)
-		error = sealed_header_load_even_wiped(fd, &device->copies);
-	else if (!error)
-		error = sealed_header_load(fd, &device->copies);
-	failure = error ? fail_disk(handle, error, device->path) :
-			  edit(&editor);
-	error = failure ? 0 : sealed_header_store(fd, &device->unlocked);
-	if (!failure && !error && edit == repair)
-		error = sealed_own_signature_store(fd,
+	failure = edit(&editor);
+	if (!failure && !editor.is_written)
+		failure = device_update_header(device, editor.fd);
+	if (!failure && edit == repair)
+		error = sealed_own_signature_store(editor.fd,
 						   &device->unlocked.header);
-	close(fd);
+	close(editor.fd);
 	return error   ? fail_errno(handle, error, "%s: writing the header",
 				    device->path) :
 	       failure ?:
@@ -320,4 +355,16 @@ int sealed_repair(struct sealed_handle *handle, const char *device)
 	int error = handle_begin(handle, "repair", TAKES_REPAIR, device, NULL);
 
 	return handle_end(handle, error ?: edit_header(handle, repair));
+}
+
+int sealed_erase(struct sealed_handle *handle, const char *device)
+{
+	int error = handle_begin(handle, "erase", TAKES_ERASE, device, NULL) ?:
+			    edit_header(handle, erase);
+
+	if (!error)
+		note(handle,
+		     "%s has no key slot now, and an open mapping works until it is closed. Backups, and copies of the header that the host may have kept, still open with their keys: destroy those keys, and retire the id at its anchor",
+		     device);
+	return handle_end(handle, error);
 }

@@ -5,20 +5,8 @@
 #include <unistd.h>
 
 #include "handle.h"
+#include "old_key.h"
 #include "survey.h"
-
-static int read_authority(const struct sealed_handle *handle,
-			  struct sealed_authority *authority)
-{
-	const char *path = handle->options.text[OPTION_ADMIN_KEY];
-	int error = sealed_authority_read(path, authority);
-
-	if (error == -EINVAL)
-		return fail(handle, -EACCES,
-			    "%s is neither an anchor's admin.key nor a grant",
-			    path);
-	return error ? fail_errno(handle, error, "admin key %s", path) : 0;
-}
 
 /*
  * R26: a label can reach the disk before its data. Bad metadata that costs no data
@@ -71,10 +59,14 @@ static int choose_state(struct sealed_handle *handle,
 }
 
 /* G5: an image that was just copied may have been verified from a cache. */
-static int make_durable(const struct device *device)
+static int make_durable(struct device *device)
 {
 	int error = sealed_disk_flush(device->disk);
 
+	/* R42: an anchor may be about to get the new key. */
+	if (!error && sealed_header_has_old_key(&device->unlocked.header) &&
+	    !device->unlocked.copies_agree)
+		return device_store_header(device);
 	return error ? fail_errno(device->handle, error, "flushing %s",
 				  device->path) :
 		       0;
@@ -133,7 +125,15 @@ static int replace(struct sealed_handle *handle,
 	/* R25: the very register that was shown. */
 	result = sealed_admin_restore(admin, authority, key,
 				      known ? &old : NULL, state, &now);
-	return result ? fail_anchor(handle, result, admin) : 0;
+	if (result == SEALED_ANCHOR_WRONG_KEY)
+		return fail(
+			handle, -EBUSY,
+			"anchor %s has another key for this volume than %s; an image from before a rekey can be cloned, but not restored",
+			admin->address, handle->device.path);
+	if (result)
+		return fail_anchor(handle, result, admin);
+	/* The image may be from after a swap that this anchor has not seen. */
+	return old_key_swap(&handle->device, admin, &now);
 }
 
 /* After the anchor, so that a refusal leaves the disk as it was. */
@@ -143,8 +143,9 @@ static int pin_anchor(struct device *device, const struct sealed_admin *admin)
 
 	if (!memcmp(header->anchor_key, admin->public_key,
 		    sizeof(header->anchor_key)) &&
-	    device->unlocked.copies_agree)
+	    device->unlocked.copies_agree && !device_is_moving(device))
 		return 0;
+	memset(header->next_anchor_key, 0, sizeof(header->next_anchor_key));
 	memcpy(header->anchor_key, admin->public_key,
 	       sizeof(header->anchor_key));
 	return device_store_header(device);
@@ -167,7 +168,8 @@ static int run_restore(struct sealed_handle *handle,
 			"restore needs either --expect with the backup's evidence, or --accept-unanchored to take whichever state the host has left on the disk");
 	error = require(handle, dry_run ? 0 : O(ADMIN_KEY));
 	if (!error && given(handle, O(ADMIN_KEY)))
-		error = read_authority(handle, authority);
+		error = anchor_read_authority(handle, OPTION_ADMIN_KEY,
+					      authority);
 	if (!error)
 		error = device_load(device, dry_run ? ACCESS_READ :
 						      ACCESS_WRITE_HEADER);
@@ -182,6 +184,8 @@ static int run_restore(struct sealed_handle *handle,
 		error = choose_state(handle, &state);
 	if (!error && !dry_run)
 		error = make_durable(device);
+	if (!error)
+		error = old_key_choose(device, &admin);
 	if (!error)
 		error = device_anchor_key(device, key);
 	if (!error)
@@ -225,8 +229,9 @@ static int run_retire(struct sealed_handle *handle,
 {
 	struct sealed_register value, now;
 	struct sealed_admin admin;
-	int result, error = read_authority(handle, authority) ?:
-				    describe_without_disk(handle, &admin);
+	int result,
+		error = anchor_read_authority(handle, OPTION_ADMIN_KEY, authority) ?:
+				describe_without_disk(handle, &admin);
 
 	if (error)
 		return error;

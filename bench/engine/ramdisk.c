@@ -102,6 +102,8 @@ void sealed_io_write(struct sealed_io *io, u64 address, void *const *blocks,
 		     u32 count)
 {
 	note_request(io->disk, count);
+	if (io->disk->traffic)
+		io->disk->traffic->written_blocks += count;
 	if (io->disk->write_us)
 		usleep(count * io->disk->write_us);
 	for (u32 i = 0; i < count; i++)

@@ -10,7 +10,7 @@ struct sealed_disk *ramdisk_create(u64 blocks);
 u8 *ramdisk_block(struct sealed_disk *disk, u64 address);
 
 struct ramdisk_traffic {
-	_Atomic u64 requests, blocks;
+	_Atomic u64 requests, blocks, written_blocks;
 };
 
 /* From now on, adds each read and write to @traffic. */

@@ -92,36 +92,25 @@ static void measure_reads(const char *row, struct sealed_limits limits)
 	sealed_volume_close(volume);
 }
 
-static void keep_longest(u64 *longest, u64 before)
-{
-	u64 blocks = disk.blocks - before;
-
-	*longest = max_t(u64, *longest, blocks);
-}
-
-/* A wait is counted in the blocks that the disk moves meanwhile. */
+/* A wait is counted in the blocks that are written meanwhile. */
 static void measure_waits(void)
 {
-	u64 write_blocks = 0, flush_blocks = 0;
+	u64 longest = 0;
 
 	open_with((struct sealed_limits){ .cache_blocks = 64 * MIB_BLOCKS });
 	ramdisk_slow_writes(config.disk, WRITE_US_PER_BLOCK);
 	while (counted(SEALED_COUNT_CHECKPOINTS) < CHECKPOINTS) {
-		u64 before;
-
 		for (u32 i = 0; i < WRITES_PER_FLUSH; i++) {
-			before = disk.blocks;
+			u64 before = disk.written_blocks, blocks;
+
 			submit(true, lrand48() % PLACES);
-			keep_longest(&write_blocks, before);
+			blocks = disk.written_blocks - before;
+			longest = max_t(u64, longest, blocks);
 		}
-		before = disk.blocks;
 		flush();
-		keep_longest(&flush_blocks, before);
 	}
-	printf("{\"row\": \"Blocks moved during the longest write\", \"figure\": %llu}\n",
-	       write_blocks);
-	printf("{\"row\": \"And during the longest flush\", \"figure\": %llu}\n",
-	       flush_blocks);
+	printf("{\"row\": \"Blocks written during the longest write\", \"figure\": %llu}\n",
+	       longest);
 	printf("{\"row\": \"Flushes that waited for a checkpoint\", \"figure\": %llu}\n",
 	       counted(SEALED_COUNT_COMMITS_BY_CHECKPOINT));
 	sealed_volume_close(volume);

@@ -27,6 +27,7 @@ typedef long long s64;
 #define ARRAY_SIZE(array) (sizeof(array) / sizeof((array)[0]))
 #define BIT_ULL(n) (1ULL << (n))
 #define DIV_ROUND_UP(n, d) (((n) + (d)-1) / (d))
+#define div64_u64(n, d) ((u64)(n) / (u64)(d))
 #define container_of(pointer, type, member) \
 	((type *)((char *)(pointer)-offsetof(type, member)))
 

@@ -182,6 +182,7 @@ static int write_some(struct sealed_editor *editor, u32 level) __drops_mutex
 		sealed_cache_set_clean(editor->cache, node);
 	}
 	sealed_wake(editor->shared, &editor->shared->nodes);
+	sealed_wake(editor->shared, &editor->shared->room);
 	return min_t(int, count, 0);
 }
 
@@ -421,6 +422,12 @@ int sealed_editor_add_twins(struct sealed_editor *editor) __drops_mutex
 			size;
 	}
 	return error;
+}
+
+u32 sealed_editor_unwritten(const struct sealed_editor *editor)
+{
+	return sealed_cache_dirty_count(editor->cache) +
+	       sealed_space_dirty_groups(editor->parts.space);
 }
 
 int sealed_editor_checkpoint(struct sealed_editor *editor) __drops_mutex

@@ -55,6 +55,8 @@ void sealed_editor_start_twins(struct sealed_editor *editor);
 /* After that, and before its checkpoint: has each inner node stored anew. */
 int sealed_editor_add_twins(struct sealed_editor *editor) __drops_mutex;
 
+/* About how many nodes a checkpoint would write, those of the space map too. */
+u32 sealed_editor_unwritten(const struct sealed_editor *editor);
 /* Writes every dirty node. They keep their blocks until the next is anchored. */
 int sealed_editor_checkpoint(struct sealed_editor *editor) __drops_mutex;
 

@@ -313,6 +313,7 @@ static int write_nodes(struct sealed_map *map,
 		if (level < TOP_LEVEL)
 			node_over(map, group, level + 1)->dirty = true;
 	}
+	sealed_wake(map->shared, &map->shared->room);
 	return min_t(int, count, 0);
 }
 

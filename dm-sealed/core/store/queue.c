@@ -176,18 +176,13 @@ bool sealed_queue_could_replay(const struct sealed_queue *queue,
 	       queue->range_head - mark->ranges <= queue->range_capacity;
 }
 
-/*
- * Half of the queue is for the batch being applied, and half for the next. The
- * latter is granted as the former advances, so that writers slow down to the
- * tree's pace instead of running ahead and then stalling.
- */
+/* Half of the queue is for the batch being applied, and half for the next. */
 bool sealed_queue_has_room(const struct sealed_queue *queue, u32 entries)
 {
 	u64 head = queue->head + entries;
-	u32 withheld = queue->batch_left / 4 * 3;
 
 	return head - queue->tail <= queue->capacity &&
-	       head - queue->batch_end + withheld <= queue->capacity / 2;
+	       head - queue->batch_end <= queue->capacity / 2;
 }
 
 bool sealed_queue_has_range_room(const struct sealed_queue *queue)
@@ -268,6 +263,11 @@ void sealed_queue_begin_batch(struct sealed_queue *queue, u64 end)
 	queue->batch_left = end - queue->tail;
 	queue->frozen = max_t(u64, queue->frozen, end);
 	sealed_wake(queue->shared, &queue->shared->room);
+}
+
+u32 sealed_queue_batch_left(const struct sealed_queue *queue)
+{
+	return queue->batch_left;
 }
 
 const struct sealed_range *

@@ -68,6 +68,8 @@ bool sealed_queue_wants_batch(const struct sealed_queue *queue);
 
 /* For the one task that takes batches. It freezes the entries before @end. */
 void sealed_queue_begin_batch(struct sealed_queue *queue, u64 end);
+/* How many of those are not applied yet. */
+u32 sealed_queue_batch_left(const struct sealed_queue *queue);
 /* The oldest range and its position, if that is before @end; or else NULL. */
 const struct sealed_range *
 sealed_queue_oldest_range(const struct sealed_queue *queue, u64 end,

@@ -34,7 +34,7 @@ struct sealed_space {
 	const struct sealed_geometry *geometry;
 	u64 disk_blocks;
 	struct group *groups;
-	u32 group_count, unloaded_groups;
+	u32 group_count, unloaded_groups, dirty_groups;
 	u32 array_groups,
 		reserved_groups; /* in @groups, and those with planes */
 	u32 pinned_groups; /* a list of those with PINNED data */
@@ -281,7 +281,7 @@ void sealed_space_set(struct sealed_space *space, u64 address,
 		add_clusters(space, index, freed);
 	if (lived) {
 		space->counts[region].live_blocks += lived;
-		group->dirty = true;
+		sealed_space_set_dirty(space, index);
 	}
 	if (state == SEALED_BLOCK_PINNED && !group->has_pins) {
 		group->has_pins = true;
@@ -544,7 +544,8 @@ void sealed_space_load_reached(struct sealed_space *space,
 		space->counts[region].unloaded_free_blocks = 0;
 	}
 	for (u32 i = 0; i < space->group_count; i++) {
-		space->groups[i].dirty |= !space->groups[i].loaded;
+		if (!space->groups[i].loaded)
+			sealed_space_set_dirty(space, i);
 		space->groups[i].loaded = true;
 	}
 	space->unloaded_groups = 0;
@@ -561,7 +562,13 @@ u64 sealed_space_live_word(const struct sealed_space *space, u64 word)
 
 void sealed_space_set_dirty(struct sealed_space *space, u32 group)
 {
+	space->dirty_groups += !space->groups[group].dirty;
 	space->groups[group].dirty = true;
+}
+
+u32 sealed_space_dirty_groups(const struct sealed_space *space)
+{
+	return space->dirty_groups;
 }
 
 bool sealed_space_is_dirty(const struct sealed_space *space, u32 group)
@@ -576,5 +583,6 @@ void sealed_space_store(struct sealed_space *space, u32 group, u8 *bitmap)
 	for (u32 word = 0; word < words_per_group(space); word++)
 		sealed_put64(bitmap + word * 8,
 			     planes[word].low & planes[word].high);
+	space->dirty_groups -= space->groups[group].dirty;
 	space->groups[group].dirty = false;
 }

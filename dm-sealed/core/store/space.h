@@ -97,6 +97,7 @@ u64 sealed_space_live_word(const struct sealed_space *space, u64 word);
 /* Whether a block has become LIVE, or ceased to be, since the last store. */
 bool sealed_space_is_dirty(const struct sealed_space *space, u32 group);
 void sealed_space_set_dirty(struct sealed_space *space, u32 group);
+u32 sealed_space_dirty_groups(const struct sealed_space *space);
 void sealed_space_store(struct sealed_space *space, u32 group, u8 *bitmap);
 
 #endif

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "admit.h"
 
+#include "apply.h"
 #include "clean.h"
 #include "flush.h"
 
@@ -52,6 +53,12 @@ static bool keys_allow(struct sealed_volume *volume, u32 blocks)
 	return !admission->keys_spent;
 }
 
+static bool queue_takes(const struct sealed_volume *volume, u32 entries)
+{
+	return sealed_queue_has_room(volume->queue, entries) &&
+	       sealed_apply_lets_in(volume->apply, entries);
+}
+
 static enum obstacle find_obstacle(const struct sealed_volume *volume,
 				   u32 blocks, u64 ticket)
 {
@@ -64,7 +71,7 @@ static enum obstacle find_obstacle(const struct sealed_volume *volume,
 		return BUFFERS_ARE_NEEDED;
 	if (priority && priority != ticket)
 		return ANOTHER_HAS_PRIORITY;
-	if (blocks ? !sealed_queue_has_room(volume->queue, reserved + blocks) :
+	if (blocks ? !queue_takes(volume, reserved + blocks) :
 		     !sealed_queue_has_range_room(volume->queue))
 		return QUEUE_IS_FULL;
 	if (!sealed_staging_has_room(volume->staging, blocks) ||

@@ -7,6 +7,9 @@
 /* Bounds what open must read where the ring is large and the queue small. */
 #define MIN_REPLAY_BLOCKS 2048
 #define ENTRIES_PER_REPLAY_BLOCK 32
+/* An entry is as much work as the leaf, parent and bitmap that it may change. */
+#define WORK_PER_ENTRY 3
+#define RATE_SHIFT 24
 
 struct sealed_apply_task {
 	struct sealed_volume *volume;
@@ -14,6 +17,10 @@ struct sealed_apply_task {
 	struct sealed_mark budget; /* the most that a replay should span */
 	bool replaying;
 	struct sealed_mark batch_end; /* of the newest batch */
+
+	/* Writers may fill the queue up to here, less so much for each bit of work. */
+	u64 pace_end; /* 0 while they are not paced */
+	u64 pace_rate;
 };
 
 struct sealed_apply_task *
@@ -52,12 +59,60 @@ void sealed_apply_destroy(struct sealed_apply_task *task)
 	sealed_free(task);
 }
 
+static u64 work_left(const struct sealed_apply_task *task)
+{
+	const struct sealed_volume *volume = task->volume;
+
+	return (u64)sealed_queue_batch_left(volume->queue) * WORK_PER_ENTRY +
+	       sealed_editor_unwritten(volume->editor);
+}
+
+/*
+ * Writers can outrun the tree, and would then stand still until the next batch. So
+ * their room is handed out bit by bit: as entries are applied, and as nodes are
+ * written, to the end of the checkpoint that follows.
+ */
+static void begin_batch(struct sealed_apply_task *task,
+			const struct sealed_mark *end)
+{
+	struct sealed_volume *volume = task->volume;
+	const struct sealed_mark *base =
+		&sealed_checkpoints_newest(volume->checkpoints)->mark;
+	u64 room = task->budget.entries / 2, work;
+
+	task->batch_end = *end;
+	sealed_queue_begin_batch(volume->queue, end->entries);
+
+	/* Past that, a flush would have to wait for the next checkpoint. */
+	if (sealed_queue_could_replay(volume->queue, base))
+		room = min_t(u64, room,
+			     base->entries + task->budget.entries -
+				     end->entries);
+	work = work_left(task);
+	task->pace_end = end->entries + room;
+	/* A quarter of the room is theirs at once, and more if the batch is short. */
+	task->pace_rate =
+		div64_u64((room * 3 / 4) << RATE_SHIFT,
+			  max_t(u64, work, room * WORK_PER_ENTRY) ?: 1);
+}
+
+bool sealed_apply_lets_in(const struct sealed_apply_task *task, u32 entries)
+{
+	struct sealed_mark now;
+
+	if (!task->pace_end)
+		return true;
+	sealed_queue_mark(task->volume->queue, &now);
+	return now.entries + entries +
+		       (work_left(task) * task->pace_rate >> RATE_SHIFT) <=
+	       task->pace_end;
+}
+
 void sealed_apply_start(struct sealed_apply_task *task,
 			const struct sealed_mark *end)
 {
 	task->replaying = true;
-	task->batch_end = *end;
-	sealed_queue_begin_batch(task->volume->queue, end->entries);
+	begin_batch(task, end);
 }
 
 /* Whether the stretch between two marks fills so many eighths of any budget. */
@@ -163,8 +218,7 @@ static int apply_up_to(struct sealed_apply_task *task,
 	struct sealed_shared *shared = &volume->shared;
 	int error;
 
-	task->batch_end = end;
-	sealed_queue_begin_batch(volume->queue, end.entries);
+	begin_batch(task, &end);
 
 	/* Reads find staged blocks only through the queue. */
 	error = sealed_writeback_drain(volume, task->transfer, end.staged, 0);
@@ -302,11 +356,16 @@ static bool is_due(const void *context)
 static void step(void *context) __drops_mutex
 {
 	struct sealed_apply_task *task = context;
+	struct sealed_shared *shared = &task->volume->shared;
 	job_t job = next_job(task);
 	int error = job ? job(task) : 0;
 
 	if (error)
-		sealed_stop_writing(&task->volume->shared, error);
+		sealed_stop_writing(shared, error);
+	if (task->pace_end && !checkpoint_due(task)) {
+		task->pace_end = 0;
+		sealed_wake(shared, &shared->room);
+	}
 }
 
 const struct sealed_task_type sealed_apply_type = {

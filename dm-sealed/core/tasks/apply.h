@@ -19,5 +19,7 @@ void sealed_apply_destroy(struct sealed_apply_task *task);
 /* Its first batch is what open has put in the queue, up to @end. */
 void sealed_apply_start(struct sealed_apply_task *task,
 			const struct sealed_mark *end);
+/* Whether writers keep to the tree's pace, with so many more entries. */
+bool sealed_apply_lets_in(const struct sealed_apply_task *task, u32 entries);
 
 #endif

@@ -3,6 +3,7 @@
 
 /* Of about one entry's work each. */
 #define STEPS_PER_YIELD 256
+#define STEPS_PER_LOAD 16
 
 struct batch {
 	struct sealed_volume *volume;
@@ -29,7 +30,14 @@ static int make_way(struct batch *batch, u32 steps) __drops_mutex
 static int load_map_for(struct batch *batch,
 			const struct sealed_pointer *pointer) __drops_mutex
 {
-	return sealed_editor_load_map(batch->volume->editor, SEALED_REGION_DATA,
+	struct sealed_volume *volume = batch->volume;
+
+	if (!sealed_pointer_is_stored(pointer) ||
+	    sealed_map_has_block(volume->map, SEALED_REGION_DATA,
+				 sealed_pointer_address(pointer)))
+		return 0;
+	batch->steps += STEPS_PER_LOAD;
+	return sealed_editor_load_map(volume->editor, SEALED_REGION_DATA,
 				      pointer);
 }
 

@@ -69,10 +69,59 @@ static void inner_nodes_stay(struct stage *stage)
 	expect_equal(counted(stage, SEALED_COUNT_BORROWED), 0);
 }
 
+#define LATENCY_US SIM_SECONDS
+#define QUEUE_ENTRIES 1024ULL
+
+static void slow_down(void *context, enum sim_event event, u64 address,
+		      u64 count)
+{
+	if (event == SIM_WRITE_STARTS)
+		sim_sleep(LATENCY_US);
+}
+
+/* A checkpoint writes about 200 bitmaps here, 16 at a time. */
+static void checkpoints_hold_nobody_up(struct stage *stage)
+{
+	struct sim_mount *mount = &stage->mount;
+	u64 size;
+
+	stage->plan.geometry.ring_shift = 8;
+	stage->plan.geometry.group_shift = 6;
+	stage->plan.disk_blocks = 20000;
+	stage->limits.cache_blocks = 64;
+	stage->plan.sizing.spare_value = 2 * QUEUE_ENTRIES;
+	stage->limits.queue_entries = QUEUE_ENTRIES;
+	stage->limits.staging_blocks = 256;
+	begin(stage);
+	stage->host.crash_odds = 0;
+	size = sim_size(&stage->host);
+	commit_range(stage, 0, size);
+	/* A replay that is too short for a checkpoint, and lengthens the next. */
+	commit_range(stage, 0, QUEUE_ENTRIES / 4 - 8);
+	reopen(stage);
+	settle();
+
+	mount->observer.see = slow_down;
+	for (u32 i = 1; counted(stage, SEALED_COUNT_CHECKPOINTS) < 3; i++) {
+		u64 start_us = sim_now();
+
+		must(sim_write(mount, sim_below(size), 1));
+		if (i % 50 == 0)
+			must(sim_flush(mount));
+		sim_check(sim_now() - start_us < 8 * LATENCY_US,
+			  "a call has waited for %llu requests in a row",
+			  (sim_now() - start_us) / LATENCY_US);
+	}
+	expect(counted(stage, SEALED_COUNT_WRITE_WAITS));
+	expect_equal(counted(stage, SEALED_COUNT_COMMITS_BY_CHECKPOINT), 0);
+}
+
 const struct scene scale_scenes[] = {
 	{ "R47: the cache gives back all that it borrows, and I/O goes on",
 	  memory_goes_back },
 	{ "G7: a cache of a fixed size keeps inner nodes before leaves",
 	  inner_nodes_stay },
+	{ "G7: writes and flushes go on during a checkpoint of many groups",
+	  checkpoints_hold_nobody_up },
 	{ 0 },
 };

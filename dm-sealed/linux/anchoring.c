@@ -58,8 +58,9 @@ static bool may_pass(int error)
 	       error == -SEALED_ERR_FALSE_ANCHOR;
 }
 
-int sealed_attach_anchor(struct sealed_target *live,
-			 const struct sealed_message *message)
+/* @key is NULL if it stays the same. */
+static int attach(struct sealed_target *live,
+		  const struct sealed_message *message, const u8 *key)
 {
 	ktime_t deadline = ktime_add_ms(ktime_get(), message->patience_ms);
 	struct sealed_volume *volume = live->device->volume;
@@ -67,7 +68,9 @@ int sealed_attach_anchor(struct sealed_target *live,
 
 	for (;;) {
 		follow_newest_table(live);
-		error = sealed_volume_attach(volume);
+		error = key ? sealed_volume_rekey(volume, key,
+						  message->rate_bytes) :
+			      sealed_volume_attach(volume);
 		if (!may_pass(error) || (message->patience_ms &&
 					 ktime_after(ktime_get(), deadline)))
 			break;
@@ -78,4 +81,33 @@ int sealed_attach_anchor(struct sealed_target *live,
 	if (!error)
 		sealed_device_event(live->device);
 	return error;
+}
+
+int sealed_attach_anchor(struct sealed_target *live,
+			 const struct sealed_message *message)
+{
+	return attach(live, message, NULL);
+}
+
+int sealed_start_rekey(struct sealed_target *live,
+		       const struct sealed_message *message)
+{
+	u8 key[SEALED_KEY_BYTES], digest[SEALED_DIGEST_BYTES];
+	struct sealed_device *device = live->device;
+	char *problem;
+	int error = sealed_key_fetch(&message->key, key, &problem);
+
+	if (error) {
+		sealed_device_log(device, ERROR, "rekey: %s", problem);
+		return error;
+	}
+	error = sealed_sha256(key, sizeof(key), digest) ?:
+			attach(live, message, key);
+	sealed_wipe(key, sizeof(key));
+	if (error)
+		return error;
+	mutex_lock(&device->table_lock);
+	memcpy(device->key_digest, digest, sizeof(digest));
+	mutex_unlock(&device->table_lock);
+	return 0;
 }

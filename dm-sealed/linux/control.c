@@ -147,6 +147,8 @@ static int run(struct sealed_target *target,
 		return SEALED_REPLIED;
 	case SEALED_VERB_ANCHOR_ATTACH:
 		return sealed_attach_anchor(target, message);
+	case SEALED_VERB_REKEY_START:
+		return sealed_start_rekey(target, message);
 	case SEALED_VERB_ANCHOR_DETACH:
 		if (message->lost)
 			return sealed_detach_anchor(device, message, result,

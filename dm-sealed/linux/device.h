@@ -226,6 +226,8 @@ int sealed_detach_anchor(struct sealed_device *device,
 			 unsigned int maxlen);
 int sealed_attach_anchor(struct sealed_target *live,
 			 const struct sealed_message *message);
+int sealed_start_rekey(struct sealed_target *live,
+		       const struct sealed_message *message);
 
 /* control.c and status.c */
 

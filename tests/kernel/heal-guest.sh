@@ -72,7 +72,7 @@ upgrades_while_open() {
 	on_disk open old
 	[[ $(dmsetup status old) = *' volume_features=none '* ]]
 	sealedctl upgrade old
-	[[ $(dmsetup status old) = *' volume_features=twins '* ]]
+	[[ $(dmsetup status old) = *' volume_features=twins,carry '* ]]
 }
 
 label_is_written() {

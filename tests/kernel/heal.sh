@@ -56,7 +56,7 @@ verdict() {
 }
 
 upgrades_again() {
-	on_disk upgrade cut >/dev/null && is_whole cut twins
+	on_disk upgrade cut >/dev/null && is_whole cut twins,carry
 }
 
 vm_init
@@ -89,5 +89,5 @@ vm_anchor_start
 verdict "R19: a power cut before an upgrade is anchored leaves the old volume" \
 	is_whole cut none
 verdict "and the upgrade can be run again" upgrades_again
-verdict "R19: a power cut after an upgrade leaves the new one" is_whole old twins
+verdict "R19: a power cut after an upgrade leaves the new one" is_whole old twins,carry
 exit $status

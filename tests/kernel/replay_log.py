@@ -19,7 +19,9 @@ ENTRY = struct.Struct("<4Q")
 MESSAGE_BYTES = 512
 CALL = 7
 NEXT_DIGEST = slice(128, 160)
-ACQUIRE, ADVANCE = 2, 3
+ACQUIRE, ADVANCE, CARRY = 2, 3, 8
+# struct sealed_parcel
+PARCEL_MAGIC, PARCEL_BYTES = b"SLDP", 4112
 
 BLOCK_BYTES = 4096
 
@@ -41,40 +43,70 @@ def entries(log):
         yield flags, start * sector, data
 
 
+def changes(stream):
+    """Yields (request, its parcels) for those that change the register."""
+    start = at = 0
+    while at < len(stream):
+        if stream.startswith(PARCEL_MAGIC, at):
+            at += PARCEL_BYTES
+            continue
+        request = stream[at : at + MESSAGE_BYTES]
+        if request[CALL] in (ACQUIRE, ADVANCE, CARRY):
+            yield request, stream[start:at]
+        start = at = at + MESSAGE_BYTES
+
+
 class Playback:
     def __init__(self, folder, anchor):
         self.folder = folder
         self.anchor = anchor
-        stream = (folder / "requests").read_bytes()
-        requests = (
-            stream[at : at + MESSAGE_BYTES]
-            for at in range(0, len(stream), MESSAGE_BYTES)
-        )
-        self.requests = deque(r for r in requests if r[CALL] in (ACQUIRE, ADVANCE))
+        self.requests = deque(changes((folder / "requests").read_bytes()))
+        self.unflushed = []
+        self.carried = 0
         self.digests = set()
         self.synced = 0
         self.checks = 0
 
     def write(self, offset, data):
-        with (self.folder / "image").open("r+b") as image:
-            image.seek(offset)
-            image.write(data)
+        self.unflushed.append((offset, data))
         for at in range(0, len(data), BLOCK_BYTES):
             self.digests.add(hashlib.sha256(data[at : at + BLOCK_BYTES]).digest())
+
+    def is_due(self, *calls):
+        if not self.requests or self.requests[0][0][CALL] not in calls:
+            return False
+        request = self.requests[0][0]
+        return request[CALL] == ACQUIRE or request[NEXT_DIGEST] in self.digests
+
+    def send(self):
+        request, parcels = self.requests.popleft()
+        with socket.socket(socket.AF_UNIX) as link:
+            link.connect(self.anchor)
+            link.sendall(parcels + request)
+            link.recv(MESSAGE_BYTES, socket.MSG_WAITALL)
 
     def advance(self):
         """Repeats the requests whose labels are on the disk by now."""
         moved = False
-        while self.requests and (
-            self.requests[0][CALL] == ACQUIRE
-            or self.requests[0][NEXT_DIGEST] in self.digests
-        ):
-            with socket.socket(socket.AF_UNIX) as link:
-                link.connect(self.anchor)
-                link.sendall(self.requests.popleft())
-                link.recv(MESSAGE_BYTES, socket.MSG_WAITALL)
+        while self.is_due(ACQUIRE, ADVANCE):
+            self.send()
             moved = True
         return moved
+
+    def flush(self):
+        # The anchor may have a carried commit before the disk has any of it.
+        if self.is_due(CARRY):
+            self.send()
+            self.carried += 1
+            self.check()
+        with (self.folder / "image").open("r+b") as image:
+            for offset, data in self.unflushed:
+                image.seek(offset)
+                image.write(data)
+        self.unflushed.clear()
+        self.check()
+        if self.advance():
+            self.check()
 
     def check(self):
         plain, shared = self.folder / "plain", self.folder / "shared"
@@ -110,15 +142,14 @@ def main():
             playback.write(offset, data)
             if flags & FLUSH:
                 flushes += 1
-                playback.check()
-                if playback.advance():
-                    playback.check()
+                playback.flush()
     assert not playback.requests, "the anchor advanced to a label that was not flushed"
     assert playback.synced == files
     assert flushes >= files
+    assert playback.carried
     print(
         f"ok - G5: ext4 is clean and has every synced file at each of {flushes}"
-        f" flushes ({playback.checks} states)"
+        f" flushes ({playback.checks} states, {playback.carried} from the anchor)"
     )
 
 

@@ -151,7 +151,8 @@ damage_one_block() {
 	local byte
 
 	dd if="$DISK" of=/run/before bs=1M iflag=direct status=none
-	put victim 100 fsync
+	# Not a flush, whose blocks the anchor would keep and put back.
+	put victim 100
 	close_volume
 	blockdev --flushbufs "$DISK"
 	read -r byte _ < <(cmp -l /run/before "$DISK" | tail -n 1)

@@ -159,6 +159,14 @@ lying_disk() {
 	put new 0 fsync
 	close_volume
 	swap_table disk "$(linear 64M)"
+	# The anchor has all of one small flush.
+	open_volume
+	holds 0 new
+	flakey drop_writes
+	put newer 0 fsync
+	put newest 0 fsync
+	close_volume
+	swap_table disk "$(linear 64M)"
 	exits 6 open_volume
 }
 

@@ -94,6 +94,8 @@ bad_tables() {
 	fails tell rekey start
 	logged 'name the new key'
 	says 'key not available' tell rekey start key::32:logon:sealed:none
+	head -c 32 /dev/urandom | keyctl padd logon sealed:new @u
+	says 'Invalid argument' tell rekey start key::32:logon:sealed:new
 }
 
 # A device that was stacked before the volume came keeps its 512-byte sectors.

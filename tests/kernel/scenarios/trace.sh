@@ -17,7 +17,9 @@ steps_of_a_commit() {
 	new_volume
 	echo 1 >$TRACING/events/dm_sealed/enable
 	put first 0
-	put second 1 fsync
+	put second 1
+	# A flush this small would ask the disk and the anchor at once.
+	tell commit
 	commit="vault sequence=$(status_of anchored_seq)"
 	steps=$(traced ": $commit " | grep -o 'sealed_[a-z_]*' | xargs)
 	[ "$steps" = 'sealed_cut sealed_disk_flush sealed_anchor' ]

@@ -271,6 +271,11 @@ void sealed_task_kick_after(struct sealed_task *task, u32 ms)
 	queue_delayed_work(task->queue, &task->work, msecs_to_jiffies(ms));
 }
 
+u32 sealed_cpu(void)
+{
+	return raw_smp_processor_id();
+}
+
 u64 sealed_clock_us(void)
 {
 	return ktime_to_us(ktime_get());

@@ -14,6 +14,7 @@
 #include <linux/mutex.h>
 #include <linux/percpu-rwsem.h>
 #include <linux/sched.h>
+#include <linux/spinlock.h>
 #include <linux/wait.h>
 
 #else
@@ -39,9 +40,20 @@ void mutex_unlock(struct mutex *mutex);
 void init_waitqueue_head(wait_queue_head_t *queue);
 void wake_up_all(wait_queue_head_t *queue);
 
-#define cond_resched() ((void)0)
+typedef struct {
+	bool held;
+} spinlock_t;
+
+#define spin_lock_init(lock) ((lock)->held = false)
+void spin_lock(spinlock_t *lock);
+void spin_unlock(spinlock_t *lock);
+
+/* Each thread reads under one of the parts, and a writer takes them all. */
 struct percpu_rw_semaphore {
-	pthread_rwlock_t posix;
+	struct {
+		pthread_rwlock_t posix;
+		u8 apart[64];
+	} parts[16];
 	u32 readers;
 	bool writer;
 };
@@ -53,6 +65,7 @@ void percpu_up_read(struct percpu_rw_semaphore *semaphore);
 void percpu_down_write(struct percpu_rw_semaphore *semaphore);
 void percpu_up_write(struct percpu_rw_semaphore *semaphore);
 
+#define cond_resched() ((void)0)
 #define waitqueue_active(queue) ((queue)->waiters)
 #define lockdep_assert_held(mutex) sealed_assert((mutex)->owner)
 

@@ -73,6 +73,9 @@ void sealed_task_kick(struct sealed_task *task);
 /* Starts one in @ms, unless one is pending already. */
 void sealed_task_kick_after(struct sealed_task *task, u32 ms);
 
+/* A number for the CPU that the caller was just on, to keep CPUs apart by. */
+u32 sealed_cpu(void);
+
 /* Monotonic. */
 u64 sealed_clock_us(void);
 

@@ -4,11 +4,13 @@
 #include "sealed/platform.h"
 
 #include <pthread.h>
+#include <sched.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <time.h>
 
 #define NEVER U64_MAX
+#define SPINS_PER_YIELD 2000
 
 void *sealed_alloc(size_t size)
 {
@@ -59,6 +61,11 @@ void sealed_shrinker_destroy(struct sealed_shrinker *shrinker)
 
 void sealed_shrinker_account(struct sealed_shrinker *shrinker, s32 blocks)
 {
+}
+
+u32 sealed_cpu(void)
+{
+	return sched_getcpu();
 }
 
 u64 sealed_clock_us(void)
@@ -114,37 +121,70 @@ void mutex_unlock(struct mutex *mutex)
 	pthread_mutex_unlock(&mutex->posix);
 }
 
+/* Unlike in the kernel, the holder may have lost its CPU. */
+void spin_lock(spinlock_t *lock)
+{
+	u32 spins = 0;
+
+	while (__atomic_exchange_n(&lock->held, true, __ATOMIC_ACQUIRE))
+		while (__atomic_load_n(&lock->held, __ATOMIC_RELAXED))
+			if (++spins % SPINS_PER_YIELD == 0)
+				sched_yield();
+}
+
+void spin_unlock(spinlock_t *lock)
+{
+	__atomic_store_n(&lock->held, false, __ATOMIC_RELEASE);
+}
+
+static void each_part(struct percpu_rw_semaphore *semaphore,
+		      int (*call)(pthread_rwlock_t *))
+{
+	for (u32 i = 0; i < ARRAY_SIZE(semaphore->parts); i++)
+		call(&semaphore->parts[i].posix);
+}
+
+static pthread_rwlock_t *own_part(struct percpu_rw_semaphore *semaphore)
+{
+	static _Thread_local u32 number;
+	static _Atomic u32 threads;
+
+	if (!number)
+		number = ++threads;
+	return &semaphore->parts[number % ARRAY_SIZE(semaphore->parts)].posix;
+}
+
 int percpu_init_rwsem(struct percpu_rw_semaphore *semaphore)
 {
-	*semaphore = (struct percpu_rw_semaphore){
-		.posix = PTHREAD_RWLOCK_WRITER_NONRECURSIVE_INITIALIZER_NP
-	};
+	for (u32 i = 0; i < ARRAY_SIZE(semaphore->parts); i++)
+		semaphore->parts[i].posix = (pthread_rwlock_t)
+			PTHREAD_RWLOCK_WRITER_NONRECURSIVE_INITIALIZER_NP;
 	return 0;
 }
 
 void percpu_free_rwsem(struct percpu_rw_semaphore *semaphore)
 {
-	pthread_rwlock_destroy(&semaphore->posix);
+	each_part(semaphore, pthread_rwlock_destroy);
 }
 
 void percpu_down_read(struct percpu_rw_semaphore *semaphore)
 {
-	pthread_rwlock_rdlock(&semaphore->posix);
+	pthread_rwlock_rdlock(own_part(semaphore));
 }
 
 void percpu_up_read(struct percpu_rw_semaphore *semaphore)
 {
-	pthread_rwlock_unlock(&semaphore->posix);
+	pthread_rwlock_unlock(own_part(semaphore));
 }
 
 void percpu_down_write(struct percpu_rw_semaphore *semaphore)
 {
-	pthread_rwlock_wrlock(&semaphore->posix);
+	each_part(semaphore, pthread_rwlock_wrlock);
 }
 
 void percpu_up_write(struct percpu_rw_semaphore *semaphore)
 {
-	pthread_rwlock_unlock(&semaphore->posix);
+	each_part(semaphore, pthread_rwlock_unlock);
 }
 
 void init_waitqueue_head(wait_queue_head_t *queue)

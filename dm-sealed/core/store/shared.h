@@ -26,6 +26,26 @@ enum sealed_mode {
 	SEALED_MODE_HELD, /* the disk does not change, for a backup */
 };
 
+#define SEALED_MAX_STRIPES 64
+/* Keeps what different CPUs write apart, however it is aligned. */
+#define SEALED_APART_BYTES 64
+
+/* What a read must know of the volume: see stripes.h. */
+struct sealed_view {
+	u64 queue_tail;
+	u64 range_tail, range_head;
+	u64 staged_tail;
+	u64 size_blocks; /* or less: reads bring it up to date themselves */
+	int read_error;
+};
+
+struct sealed_stripe {
+	u8 apart[SEALED_APART_BYTES];
+	spinlock_t lock; /* for the rest */
+	struct sealed_view view;
+	u64 reads, staged_reads;
+};
+
 struct sealed_flushes;
 struct sealed_scheduler;
 
@@ -40,12 +60,16 @@ struct sealed_shared {
 	struct sealed_flushes *flushes;
 	const struct sealed_register *anchored; /* which needs the mutex */
 
+	struct sealed_stripe stripes[SEALED_MAX_STRIPES];
+	u8 apart[SEALED_APART_BYTES];
+
 	struct mutex mutex; /* for the rest, and all the other structures */
 	wait_queue_head_t room; /* for writers */
 	wait_queue_head_t progress; /* of a task, or of a load of the map */
 	wait_queue_head_t nodes; /* one was loaded, or became clean */
 	wait_queue_head_t buffers; /* for readers */
 
+	struct sealed_view view;
 	struct sealed_keys keys;
 	struct sealed_options options;
 	u64 memory_bytes;

@@ -28,6 +28,7 @@ int sealed_setup_create(const struct sealed_config *config,
 	shared->options = config->options;
 	shared->state_reason = "";
 	shared->memory_bytes = sizeof(*volume);
+	sealed_stripes_init(shared);
 	mutex_init(&shared->mutex);
 	init_waitqueue_head(&shared->room);
 	init_waitqueue_head(&shared->progress);

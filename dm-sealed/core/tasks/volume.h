@@ -39,6 +39,7 @@
 #include "dm-sealed/core/store/scheduler.h"
 #include "dm-sealed/core/store/staging.h"
 #include "dm-sealed/core/store/state.h"
+#include "dm-sealed/core/store/stripes.h"
 #include "dm-sealed/core/store/tree.h"
 #include "dm-sealed/core/store/trim.h"
 

@@ -237,6 +237,23 @@ void mutex_unlock(struct mutex *mutex)
 	sim_yield();
 }
 
+/* Its holder makes no platform call, so nobody ever has to wait for one. */
+void spin_lock(spinlock_t *lock)
+{
+	sim_yield();
+	sim_check(!lock->held, "R48: a stripe was held across a wait");
+	lock->held = true;
+	sim_self()->mutexes_held++;
+}
+
+void spin_unlock(spinlock_t *lock)
+{
+	sim_check(lock->held, "the spinlock was not held");
+	lock->held = false;
+	sim_self()->mutexes_held--;
+	sim_yield();
+}
+
 void init_waitqueue_head(wait_queue_head_t *queue)
 {
 	queue->waiters = 0;
@@ -343,6 +360,11 @@ void sealed_task_kick_after(struct sealed_task *task, u32 ms)
 		sim_wake(task);
 	}
 	sim_yield();
+}
+
+u32 sealed_cpu(void)
+{
+	return sim_below(4);
 }
 
 u64 sealed_clock_us(void)

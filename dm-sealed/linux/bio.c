@@ -11,7 +11,7 @@
 #include "device.h"
 #include "worklist.h"
 
-#define BLOCK_SECTORS (1U << SEALED_SECTORS_SHIFT)
+#define BLOCK_SECTORS (SEALED_BLOCK_BYTES / SECTOR_SIZE)
 
 struct sealed_bio {
 	struct sealed_request request;

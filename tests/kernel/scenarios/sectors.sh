@@ -79,6 +79,7 @@ bad_block() {
 
 # As mkfs.xfs makes it by default on a disk with such sectors.
 xfs() {
+	# shellcheck disable=SC2034 # for volume.sh
 	DISK=$MEDIUM_DISK
 	format_volume --sector-size 512
 	open_volume

@@ -38,7 +38,7 @@ and needs root and the kernel module. *sealedtab*(5) is not read.
 	sealedtab are not the library's.
 
 *sealed\_set\_key*(_handle_, _key_, _size_, _flags_)
-	Copies a key of 1 byte to 8 MiB, which wins over "key-file". NULL wipes it. With
+	Copies a key of 1 byte to 8 MiB, which wins over "key-file" and "key-command". NULL wipes it. With
 	*SEALED\_KEY\_NEW* it is the key to add or change to, and wins over "new-keyfile".
 	A key of 32 bytes or more is taken to be random, so give *SEALED\_KEY\_PASSPHRASE*
 	for one that a person chose.
@@ -53,6 +53,9 @@ and needs root and the kernel module. *sealedtab*(5) is not read.
 	at 0. Its calls take turns, but come from any thread. If it returns other than 0,
 	the work ends with *-EINTR*.
 
+With "key-command" or a credential, a call starts a program and waits for it, so SIGCHLD
+must not be ignored.
+
 A callback must not use the handle.
 
 ## Volumes
@@ -63,7 +66,8 @@ A callback must not use the handle.
 	it, and set it as "uuid" for the calls that follow.
 
 *sealed\_open*(_handle_, _device_, _name_)
-	Checks the volume against its anchor and maps it. Needs "uuid", "anchor" and a key.
+	Checks the volume against its anchor and maps it. Needs "uuid", "anchor" and a key,
+	or else "ephemeral" and none of those options.
 
 *sealed\_commit*(_handle_, _name_)
 	Commits what has reached the volume. It does not write back caches.

@@ -33,11 +33,19 @@ Any command can be interrupted and run again. If the first run had finished, *fo
 	For every boot of an unattended machine. Formats only if the anchor has never
 	seen *--uuid*, and opens. Only if the volume was never written, runs _COMMAND_ as
 	*atomic* does; if that fails, the volume is closed and is still new. Runs for one
-	disk take turns.
+	disk take turns. With *--ephemeral* it opens, runs _COMMAND_ every time, and closes
+	again if that fails.
 
 *open* [_DEVICE_] _NAME_
 	Checks the volume against its anchor and maps it. Unless *--readonly* is given,
 	this fences every other copy, and refuses a read-only disk.
+
+*open --ephemeral* _DEVICE_ _NAME_
+	Maps a new, empty volume under a key that the kernel draws. It needs no *format*
+	and no anchor, and *is gone at close*. Flushes return at once, and no write fails for want of
+	spare. It marks a blank disk as its own, and refuses one with any other signature, a
+	persistent volume's included. *status*, *close*, *commit*, *resize*, *scrub* and
+	*defrag* work on it. It may be used for swap.
 
 *close* _NAME_
 	Commits and removes the mapping. If the anchor is out of reach, or the volume is
@@ -53,9 +61,10 @@ Any command can be interrupted and run again. If the first run had finished, *fo
 	Needs no key, and works while mounted. A volume cannot shrink.
 
 *upgrade* _DEVICE_|_NAME_
-	Gives a volume the features that it lacks, in one commit: today, twins of its journal
-	and inner nodes. From then on it also commits repairs and the cleaner's moves by itself.
-	*Release 0.1 cannot open it afterwards.* An open volume needs no key,
+	Gives a volume the features that it lacks, in one commit. *twins* are second copies of
+	its journal and inner nodes; with them it also commits repairs and the cleaner's moves by
+	itself. With *carry*, the anchor takes the blocks of a small flush along with its commit.
+	*Earlier releases cannot open it afterwards*, unless *--compat* names them. An open volume needs no key,
 	and may be mounted. A closed one is opened for writing, which fences every other copy.
 	*status*, *verify* and *dump* with a key show *volume_features*.
 
@@ -75,7 +84,9 @@ Any command can be interrupted and run again. If the first run had finished, *fo
 
 *dump* _DEVICE_
 	Shows the header, which is the host's word unless *--key-file* is given. With a
-	key it also shows the newest commit on the disk, anchored or not.
+	key it also shows the newest commit on the disk, anchored or not, with its
+	*volume_features* and *sector_size*. For an ephemeral volume's disk it shows only
+	*ephemeral* and the label.
 
 *verify* _DEVICE_
 	Checks every block of a closed volume. Prints *bad_range:* _OFFSET_+_LENGTH_, in
@@ -101,10 +112,16 @@ Any command can be interrupted and run again. If the first run had finished, *fo
 	was before.
 
 *backup* _NAME_ *--* _COMMAND_...
-	Syncs and commits, and holds every write to the disk while _COMMAND_ takes a
+	Freezes the filesystems on the volume, commits, and holds every write to the disk while _COMMAND_ takes a
 	snapshot of it. Then prints the snapshot's evidence, one line. _COMMAND_'s output
 	goes to standard error, and it must not write to the volume. Keep the evidence
 	where the host cannot swap it for an older line.
+
+	XFS directly on the volume is thawed before _COMMAND_ starts, and any other filesystem
+	when it ends. A process called *sealed-thaw* does both, even if *sealedctl*, its process
+	group or its control group is killed; if that one is killed too, use *fsfreeze*(8). A
+	filesystem that was frozen already stays so. One that is mounted only in another
+	namespace is synced but not frozen, with a warning.
 
 	To snapshot several volumes at one moment, nest them. While another volume is held
 	or is *waiting*, *atomic* and *backup* sync only what is stacked on
@@ -113,19 +130,26 @@ Any command can be interrupted and run again. If the first run had finished, *fo
 
 ## Copying and recovering
 
+*evidence* _DEVICE_
+	Checks that a closed volume, or a copy of its disk, is the anchor's latest state and
+	that all its data is whole. Then prints its evidence, as *backup* does. It fences nobody.
+	After a crash it may exit 5, since the anchor holds blocks that the disk lacks: open
+	the volume for writing once.
+
 *export* _DEVICE_ _FILE_
 	Writes the plain image to a file, a block device, or *-*. A file is sparse, and
 	is called _FILE_.partial until it is whole.
 
 *import* _FILE_ _DEVICE_
 	Fills a never written volume from a file, an unmounted block device, or *-*, in
-	one commit. Blocks of zeros become holes. Refuses a filesystem that cannot mount
-	on 4096-byte sectors, a partition table, an encrypted container, and a compressed
-	image or one in a format such as qcow2.
+	one commit. Blocks of zeros become holes. Refuses an encrypted container, and a
+	compressed image or one in a format such as qcow2. A partition table, or a filesystem
+	that cannot mount on 4096-byte sectors, needs *--sector-size 512*, here or at *format*.
 
 *clone* _SOURCE_ _TARGET_
 	Copies a closed volume or a snapshot to a new id and a new volume key, and prints
-	the id. _TARGET_ must exist. The source is not fenced. The copy has one key slot. A rerun copies
+	the id. _TARGET_ must exist. The source is not fenced. The copy has one key slot, and
+	the source's label and sector size unless others are given. A rerun copies
 	everything again.
 
 *restore* _DEVICE_
@@ -187,8 +211,20 @@ Each _FILE_ of keys or evidence is read once, before the disk changes, and may b
 	input up to the first newline. A new one is refused if that input is not text, or
 	if another line follows which is neither a repeat nor _COMMAND_'s to read.
 
+	A Unix socket is connected to and read to its end, as in *crypttab*(5): the client's
+	address is NUL, a random number, */cryptsetup/* and the volume's name. Written as
+	*unix:*_PATH_, it need not exist yet.
+
+	*credential:*_NAME_ is the calling service's credential of that name, or else
+	_/etc/credstore.encrypted/NAME_, which *systemd-creds*(1) decrypts.
+
+*--key-command* _COMMAND_
+	The key is all that this prints, a final newline included. It runs in _/bin/sh_, with no
+	standard input and the volume's name in *SEALED\_NAME*. If it fails or prints
+	nothing, there is no key, and *sealedctl* exits 2.
+
 *--keyfile-offset* _SIZE_, *--keyfile-size* _SIZE_
-	The part of *--key-file* that is the key.
+	The part of the file or the output that is the key.
 
 *--ask-password*
 	Asks for passphrases through *systemd-ask-password*(1). A new one is asked for
@@ -222,7 +258,12 @@ Each _FILE_ of keys or evidence is read once, before the disk changes, and may b
 *--spare* _SIZE_|_PERCENT_%|*default*
 	How much committed data one transaction can always overwrite. The default is the
 	volume's own size, capped at 16 GiB or 5% of the disk, whichever is more. With
-	100% every transaction fits.
+	100% every transaction fits. An ephemeral volume's default is 10%.
+
+*--sector-size* *512*|*4096*
+	The smallest unit of I/O: 4096 by default. The volume remembers it, and *status* shows it.
+	A write of part of a 4096-byte block first reads that block. For *format*, *provision*,
+	*clone*, *import* and *open --ephemeral*. Releases before 0.3 cannot open a volume with 512.
 
 *--on-spare-full* *auto*|*fail*|*commit*
 	What a write does past the spare. With *fail* it gets ENOSPC, and with *commit* it
@@ -232,11 +273,11 @@ Each _FILE_ of keys or evidence is read once, before the disk changes, and may b
 
 *--compat* _RELEASE_
 	Leaves out the features that _RELEASE_ lacks, so that its tools and module can open the
-	volume. The only one is *0.1*. Without this, *format*, *provision* and *clone* turn on
-	every feature. *import* keeps those of the volume that it fills.
+	volume. *0.2* or *0.2.0* leaves out *carry*, and *0.1* also *twins*. Without this,
+	*format*, *provision*, *clone* and *upgrade* turn on both. *import* keeps those of the volume that it fills.
 
 *--label* _TEXT_
-	Up to 63 bytes, stored in clear.
+	Up to 63 bytes, or 47 for an ephemeral volume's disk, stored in clear.
 
 *--pbkdf-memory* _KIB_
 	Argon2id's memory, from 8M to 1G; 128M by default. Without it, a key file of 32
@@ -247,7 +288,8 @@ Each _FILE_ of keys or evidence is read once, before the disk changes, and may b
 	The slot to fill, change or remove; otherwise the only one to try.
 
 *--new-keyfile* _FILE_
-	The key to add, or the key of a clone, which otherwise has its source's.
+	The key to add, or the key of a clone, which otherwise has its source's. It takes the
+	same forms as *--key-file*.
 
 *--new-uuid* _UUID_, *--new-anchor* _ADDRESS_
 	A clone's id and anchor: by default a random one, and *--anchor*.
@@ -261,6 +303,10 @@ Each _FILE_ of keys or evidence is read once, before the disk changes, and may b
 	verifies, and prints the evidence of the anchor's state.
 
 ## For mappings
+
+*--ephemeral*
+	See *open --ephemeral*. It takes *--spare*, *--sector-size* and *--label*, and refuses
+	a key, an id, an anchor and *--readonly*.
 
 *-r*, *--readonly*
 	Writes nothing and fences nobody.
@@ -301,10 +347,13 @@ Each _FILE_ of keys or evidence is read once, before the disk changes, and may b
 	How long to wait for an absent anchor before exiting 8: by default 30 seconds for
 	a commit, and one try otherwise.
 
+	A key's socket, command or credential gets as long again, and is retried unless the
+	command cannot be run (126 or 127). Each try then has from 5 to 120 seconds, and no terminal.
+
 ## For copying and recovering
 
 *--expect* _EVIDENCE_
-	The line that *backup* printed, or a file that holds it, comments allowed. It takes
+	The line that *backup* or *evidence* printed, or a file that holds it, comments allowed. It takes
 	the place of the anchor and *--uuid* in *verify*, *export*, *clone*, *table* and
 	*open --readonly*, and names the state for *restore*.
 
@@ -316,6 +365,9 @@ Each _FILE_ of keys or evidence is read once, before the disk changes, and may b
 
 *--admin-key* _FILE_
 	The anchor's _admin.key_, or a grant from *sealed-anchorctl*(8).
+
+*--no-freeze*
+	Has *backup* only sync. The image is then as after a crash.
 
 *--salvage*
 	Has *export* write zeros for bad blocks and list them. It then exits 7 and keeps
@@ -347,6 +399,9 @@ label if that has at most 47 bytes. Tools that format a blank disk therefore spa
 *cryptsetup*(8) refuses it. A volume may lack this signature if an earlier release made it:
 *verify* says so, and *repair* adds it.
 
+An ephemeral volume's disk has the subsystem *dm-sealed-ephemeral*, and no id. *format* takes it
+only with *--force*. To udev the two are *crypto_sealed* and *crypto_sealed_ephemeral*.
+
 After *wipefs -a*, a volume is a blank disk to *sealedctl* too. Its key slots and data are
 still there, and *repair* brings it back. To end a volume, use *retire*.
 
@@ -357,7 +412,7 @@ still there, and *repair* brings it back. To end a volume, use *retire*.
 |  1
 :  Bad arguments, or a failure with no code of its own
 |  2
-:  Wrong key, or no permission
+:  Wrong key, no key from a broker, or no permission
 |  3
 :  Out of memory
 |  4

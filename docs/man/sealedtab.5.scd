@@ -22,7 +22,9 @@ _DEVICE_
 	*PARTLABEL=* for a link under _/dev/disk_.
 
 _KEY-FILE_
-	A path, or *none* or *-* to be asked for a passphrase.
+	The path of a file or a socket, *unix:*_PATH_ or *credential:*_NAME_, as for *--key-file*.
+	With *none* or *-* a passphrase is asked for, unless the line has *key-command=* or is
+	ephemeral.
 
 _OPTIONS_
 	Up to 32, joined by commas.
@@ -42,14 +44,18 @@ for a dash. A time is seconds, or a span of *systemd.time*(7) such as *5min* or 
 up to one day.
 
 *uuid=*, *anchor=*
-	Needed to open the volume. Commas between the anchor's addresses are part of the
+	Needed to open a persistent volume. Commas between the anchor's addresses are part of the
 	value.
 
-*anchor-pubkey=*, *enroll-token=*, *label=*, *spare=*, *on-spare-full=*, *pbkdf-memory=*, *compat=*
+*anchor-pubkey=*, *enroll-token=*, *label=*, *spare=*, *on-spare-full=*, *pbkdf-memory=*, *compat=*, *sector-size=*
 	For *format* and *provision*.
 
 *readonly* (or *read-only*), *allow-discards* (or *discard*), *cache-mb=*, *queue-mb=*, *anchor-timeout=*, *anchor-heartbeat=*, *disk-timeout=*, *no-cleaner*, *cleaner-rate=*, *panic-on-corruption*, *restart-on-corruption*
 	For the mapping.
+
+*key-command=*
+	A shell command that prints the key. Write *\\040* for a space, *\\054* for a comma and
+	*\\042* for a quote, or use a script.
 
 *key-slot=* (or *keyslot=*), *keyfile-offset=*, *keyfile-size=*
 	The one slot to try, and the part of the key file that is the key.
@@ -59,19 +65,38 @@ up to one day.
 	limit.
 
 *headless*
-	Makes a line without a key file a bad one.
+	Makes a line that would ask for a passphrase a bad one.
 
 *wait=*
-	How long to wait for the anchor when opening.
+	How long to wait for the anchor, and for the key's broker, when opening.
 
 These of *crypttab*(5) change nothing here, and are ignored: *\_netdev*, *auto*,
 *defaults*, *fail*, *loud*, *luks*, *no-read-workqueue*, *no-write-workqueue*, *noearly*,
 *quiet*, *same-cpu-crypt*, *submit-from-crypt-cpus*, *verify*, and any other *x-*... than
-those below. The rest, such as *cipher=*, *swap* and *keyscript=*, make the line a bad one.
+those below. The rest, such as *cipher=*, *plain* and *keyscript=*, make the line a bad one.
+
+# EPHEMERAL VOLUMES
+
+Each of these three makes a new volume at every open. The key file is *none* or
+_/dev/urandom_. *spare=*, *sector-size=* and *label=* apply, and an option that names a key, an
+id or an anchor makes the line a bad one. A disk with any signature but that of an
+ephemeral volume is left alone, and the service fails.
+
+*ephemeral*
+	Only opens it.
+
+*swap*
+	The service also runs *mkswap*(8).
+
+*tmp*, *tmp=*_TYPE_
+	The service also runs *mkfs.*_TYPE_, by default for ext4.
+
+Their services run before *sysinit.target* and need no network, so their lines in *fstab*(5)
+go without *\_netdev*.
 
 # AT BOOT
 
-Under systemd each line becomes *sealed@*_NAME_*.service*, which opens the volume once
+Under systemd each line becomes *sealed@*_NAME_*.service*. It opens a persistent volume once
 the network is up and closes it before the network goes. Run *systemctl daemon-reload*
 after a change, and give the volume's line in *fstab*(5) the option *\_netdev*. The root
 filesystem cannot be such a volume.
@@ -79,11 +104,11 @@ filesystem cannot be such a volume.
 The service has no command line to complete the line, so it needs *uuid=*, *anchor=* and
 absolute paths. *dmesg* shows why a line got no service.
 
-It waits up to a day for the anchor, unless *wait=* says otherwise, and so do the
+It waits up to a day for the anchor and for a broker, unless *wait=* says otherwise, and so do the
 volume's mounts and the services that need them. Logins do not: *sealed-logins.timer*
 allows them 30 seconds after the network starts.
 
-Without a key file, systemd's password agents ask. A new passphrase is asked for twice.
+For a passphrase, systemd's password agents ask. A new passphrase is asked for twice.
 After a login, answer with *systemd-tty-ask-password-agent*; when the tries are used up,
 start the mount again.
 
@@ -116,6 +141,7 @@ then loses what it has not flushed. Close it first, or give it a line here.
 
 ```
 data /dev/nvme1n1 /run/keys/data uuid=8b0f3c2e-5d41-4a7b-9c66-0e1f2a3b4c5d,anchor=tcp:a.example:7400,tcp:b.example:7400,anchor-pubkey=/etc/sealed/anchor.pub
+swap /dev/nvme2n1 none swap
 ```
 
 # SEE ALSO

@@ -19,6 +19,7 @@
 	X(commit) \
 	X(atomic) \
 	X(backup) \
+	X(evidence) \
 	X(quote) \
 	X(check_quote) \
 	X(export) \

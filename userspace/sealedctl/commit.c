@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-/* The commands that decide when an open volume commits. */
+/* The commands that decide when a volume commits, and vouch for a commit. */
 #include <unistd.h>
 
 #include "sealedctl.h"
@@ -59,10 +59,33 @@ const struct command backup_command = {
 	.name = "backup",
 	.operands = "NAME -- COMMAND...",
 	.summary =
-		"Hold the disk still while COMMAND takes a snapshot, and print its evidence",
+		"Freeze, hold the disk still while COMMAND takes a snapshot, and print its evidence",
 	.example =
 		"backup data -- cp /dev/nvme1n1 /backup/data.img >/trusted/data.evidence",
-	.options = TAKES_COMMIT,
+	.options = TAKES_BACKUP,
 	.is_wrapper = true,
 	.run = run_backup,
+};
+
+static int run_evidence(struct sealed_handle *handle,
+			const struct arguments *args)
+{
+	char evidence[SEALED_EVIDENCE_TEXT_BYTES];
+	int error = sealed_make_evidence(handle, args->device, evidence);
+
+	progress_clear();
+	if (!error)
+		puts(evidence);
+	return error;
+}
+
+const struct command evidence_command = {
+	.name = "evidence",
+	.operands = "DEVICE",
+	.summary =
+		"Check a closed volume against its anchor, and print its evidence",
+	.example =
+		"evidence golden.img --uuid $ID --anchor $ANCHOR >/trusted/golden.evidence",
+	.options = TAKES_EVIDENCE,
+	.run = run_evidence,
 };

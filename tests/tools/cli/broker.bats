@@ -59,7 +59,7 @@ serve_key() {
 
 @test "sealedtab's command learns the name, and the command line wins over it" {
 	mv key data.key
-	echo "data $PWD/disk none uuid=$ID,anchor=$ANCHOR,headless,key-command=cat\\040\$SEALED_NAME.key" >tab
+	printf '%s\n' "data $PWD/disk none uuid=$ID,anchor=$ANCHOR,headless,key-command=cat\\040\$SEALED_NAME.key" >tab
 	sealedctl format data --sealedtab tab --anchor-pubkey "$STATE/anchor.pub"
 	opens -d data.key
 	exits 2 'wrong key' sealedctl verify data --sealedtab tab -d other.key

@@ -183,7 +183,9 @@ back_up() {
 	exits 9 sealedctl backup data -- sh -c "cat $DISK >/dev/null; exit 9" >proof
 	exits 137 sealedctl backup data -- sh -c 'kill -9 $PPID' >>proof
 	[ ! -s proof ]
-	echo monday >mnt/day
+	# In the background, since no signal ends a write to a frozen filesystem.
+	echo monday >mnt/day &
+	eventually grep -qs monday mnt/day
 	sealedctl backup data -- sh -c "echo chatter; cp $DISK backup.img" >proof
 	[ "$(wc -l <proof)" = 1 ]
 	echo tuesday >mnt/day
@@ -193,7 +195,7 @@ back_up() {
 nested_backup() {
 	mkdir side
 	mount /dev/mapper/side side
-	sealedctl backup data -- sh -c '
+	sealedctl backup data --no-freeze -- sh -c '
 		echo held >mnt/dirty && echo fresh >side/file
 		sealedctl backup side -- cp side.img side.copy >side.proof &
 		timeout 100 tail --pid=$! -f /dev/null && wait $!'
@@ -221,7 +223,8 @@ short_of_memory() {
 
 drill() {
 	sealedctl open backup.img drill --readonly --expect proof -d key
-	shows_files /dev/mapper/drill ro,noload
+	dumpe2fs -h /dev/mapper/drill | fails grep needs_recovery
+	shows_files /dev/mapper/drill ro
 	sealedctl close drill
 	echo wednesday >mnt/day
 	umount mnt
@@ -300,6 +303,19 @@ migrate() {
 	cmp -n "$(stat -c %s plain.img)" plain.img /dev/nvme2n1
 }
 
+ephemeral() {
+	local scratch=/dev/mapper/scratch
+
+	exits 5 sealedctl open --ephemeral /dev/nvme1n1 scratch
+	wipefs -aq /dev/nvme1n1
+	exits 7 sealedctl provision --ephemeral /dev/nvme1n1 scratch -- sh -c "cp payload $scratch; exit 7"
+	sealedctl open --ephemeral /dev/nvme1n1 scratch --sector-size 512
+	cmp -n 2M "$scratch" /dev/zero
+	sealedctl status scratch --json | jq -e '.ephemeral == true and .sector_size == 512'
+	says 125 'is ephemeral' sealedctl backup scratch -- true
+	sealedctl close scratch
+}
+
 library() {
 	local id
 
@@ -329,16 +345,17 @@ check 'flushes wait out an outage, while status answers' outage
 check 'close tells an anchor that lost the volume from one that is away' forgotten
 check 'resize grows the mounted volume' grow
 check 'key slots change while the volume is open' change_keys
-check 'R26: backup prints evidence alone, and only after success' back_up
+check 'R26: backup prints evidence alone and only after success, and thaws even if killed' back_up
 check 'a backup inside that of another volume syncs its own filesystem alone' nested_backup
 check "backup's command gets the caller's descriptors and no others" descriptors
 check 'a key slot that would outgrow the cgroup exits 3' short_of_memory
-check 'R22: a drill opens the backup and does not fence production' drill
+check 'R22: a drill finds the backup clean, and does not fence production' drill
 check 'G4: the backup is refused as a rollback' refuse_rollback
 check 'restore anchors the backup on purpose' restore
 check 'a clone opens with its new id and key' clone
 check 'scrub passes a whole volume, and lists spoiled blocks' scrub
 check 'R23: retire fences the open volume, and ends its id' retire
 check 'an open LUKS mapping is imported, and exported to a device' migrate
+check 'R46: an ephemeral volume takes only a blank disk or its own, and is new each time' ephemeral
 check "libsealed's example formats, opens, commits and closes" library
 finish

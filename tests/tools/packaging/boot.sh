@@ -25,6 +25,8 @@ make -s -o all install DESTDIR="$VM_DIR/root" >/dev/null
 vm_disk "$VM_DIR/data.img" 128M
 vm_disk "$VM_DIR/typed.img" 32M
 vm_disk "$VM_DIR/other.img" 40M
+vm_disk "$VM_DIR/swap.img" 16M
+vm_disk "$VM_DIR/tmp.img" 16M
 # With this old volume the guest checks md and LUKS too, which is slow.
 [ "$1" = second ] || tar -xf tests/tools/images/format-1.tar.xz -C "$VM_DIR/shared" disk
 vm_anchor_start --allow-development-platform

@@ -3,8 +3,8 @@
 TEST_PACKAGES += bats systemd udev cryptsetup-bin
 
 SUITES += generator boot
-SOAKS += boot packages debian-13 arm64
-.PHONY: suite-generator suite-boot soak-boot soak-packages soak-debian-13 \
+SOAKS += boot brokers packages debian-13 arm64
+.PHONY: suite-generator suite-boot soak-boot soak-brokers soak-packages soak-debian-13 \
 	soak-arm64
 
 suite-generator: $(GENERATOR) $(BUILD)/bin/sealedctl
@@ -25,6 +25,10 @@ suite-boot:
 
 soak-boot:
 	@tests/tools/packaging/boot.sh monitor
+
+soak-brokers: programs vm-6.12
+	@packaging/make/need.sh clevis tang curl swtpm tpm2-tools
+	@tests/tools/packaging/brokers.sh
 
 # Remove one to get the mirror's current packages.
 $(BUILD)/roots/%:

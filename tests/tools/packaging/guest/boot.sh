@@ -51,6 +51,15 @@ udev_knows_both() {
 	has_property /dev/mapper/data SEALED_MAPPING=1
 }
 
+scratch_is_ready() {
+	systemctl start dev-mapper-swap.swap
+	grep "^$(realpath /dev/mapper/swap) " /proc/swaps
+	[ "$(findmnt -no SOURCE /srv/tmp)" = /dev/mapper/tmp ]
+	[ "$(ls /srv/tmp)" = lost+found ]
+	touch /srv/tmp/forgotten
+	has_property /dev/nvme3n1 ID_FS_TYPE=crypto_sealed_ephemeral
+}
+
 # udisks takes a disk for LUKS by this type alone.
 udev_knows_volumes_on_md() {
 	mdadm --create --quiet /dev/md0 --level 0 --force --raid-devices 1 /dev/nvme2n1
@@ -159,6 +168,7 @@ lose_anchor_under_writes() {
 if [ "$1" = first ]; then
 	check "the boot waits for its anchor, and leaves the disk blank" waits_for_anchor
 	check "logins do not wait with it" logins_are_allowed
+	check "nor do swap and tmp" scratch_is_ready
 	check "a bad line is in the log" bad_line_is_logged
 	echo "# the anchor may come"
 	check "then it formats, runs mkfs and mounts" is_mounted
@@ -173,6 +183,7 @@ if [ "$1" = first ]; then
 else
 	check "the next boot finds the disk by its label, and mounts it" is_mounted
 	check "the reboot closed it before the network went" shutdown_was_clean
+	check "swap and tmp are made anew" scratch_is_ready
 	check "sealed-anchord serves from its unit, without root" anchor_unit_serves
 	[ "$1" != monitor ] || check "so does sealed-enclaved" enclave_unit_serves
 	check "a new passphrase is asked for until two agree" new_passphrase_is_confirmed

@@ -86,7 +86,8 @@ Any command can be interrupted and run again. If the first run had finished, *fo
 	Shows the header, which is the host's word unless *--key-file* is given. With a
 	key it also shows the newest commit on the disk, anchored or not, with its
 	*volume_features* and *sector_size*. For an ephemeral volume's disk it shows only
-	*ephemeral* and the label.
+	*ephemeral* and the label. *rekeying* and *next_anchor_pubkey* tell of a change
+	that has not ended.
 
 *verify* _DEVICE_
 	Checks every block of a closed volume. Prints *bad_range:* _OFFSET_+_LENGTH_, in
@@ -165,8 +166,9 @@ Any command can be interrupted and run again. If the first run had finished, *fo
 
 ## Keys
 
-These work while the volume is open. The volume key never changes, so an old header
-still opens with its old key: after a leak, use *clone*.
+These work while the volume is open. They leave the volume key as it is, so an old header
+still opens with its old key: after a leak, use *sealedctl-rekey*(8). To remove every key, see
+*sealedctl-erase*(8).
 
 *add-key* _DEVICE_
 	Adds a key, in the first free slot or in *--key-slot*.
@@ -182,6 +184,10 @@ still opens with its old key: after a leak, use *clone*.
 *repair* _DEVICE_
 	Writes both copies of the header again, from the good one, and the signature for
 	blkid. See *OTHER TOOLS*.
+
+## Changing the anchor
+
+See *sealedctl-move-anchor*(8), *sealedctl-rescue*(8) and *sealedctl-refresh*(8).
 
 ## Attestation
 

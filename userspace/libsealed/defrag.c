@@ -1,30 +1,20 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /* Has the target's cleaner put an open volume in order, and waits for that. */
-#include <unistd.h>
+#include "sweep.h"
 
-#include "mapping.h"
-
-#define POLL_US 200000
-/* A writer that flushes more often than this is not worth a word. */
-#define SLOW_FLUSH_MS 2000
-
-static bool is_running(const struct sealed_mapping *mapping)
-{
-	return sealed_field_is(mapping->status, "defrag", "running");
-}
-
-static u64 moved_bytes(const struct sealed_mapping *mapping)
-{
-	return sealed_field_number(mapping->status, "moved_blocks") *
-	       SEALED_BLOCK_BYTES;
-}
+static const struct sweep defrag = {
+	.name = "defrag",
+	.position = "defrag_position_bytes",
+	.counter = "moved_blocks",
+	.stop = SEALED_MSG_DEFRAG_STOP,
+};
 
 static int start(const struct sealed_handle *handle,
 		 const struct sealed_mapping *mapping)
 {
 	char message[64];
 
-	if (is_running(mapping)) {
+	if (sweep_is_running(&defrag, mapping)) {
 		note(handle,
 		     "following the defrag that is already running on %s",
 		     handle->name);
@@ -36,49 +26,6 @@ static int start(const struct sealed_handle *handle,
 	/* The cleaner itself never commits what nobody has flushed (R35). */
 	return mapping_commit(handle, SEALED_MSG_COMMIT, NULL) ?:
 		       sealed_mapping_message(handle->name, message, NULL);
-}
-
-static const char *obstacle(const char *status)
-{
-	if (sealed_field_number(status, "atomic_active"))
-		return "the end of sealedctl atomic";
-	if (sealed_field_number(status, "held"))
-		return "the end of sealedctl backup";
-	if (sealed_field_is(status, "state", "waiting"))
-		return "the anchor or the disk; see sealedctl status";
-	if (sealed_field_number(status, "uncommitted_age_ms") >= SLOW_FLUSH_MS)
-		return "a writer's flush, since it may not commit unflushed writes; if none comes, run sealedctl commit";
-	return NULL;
-}
-
-/* Leaves the last status in @mapping. */
-static int follow(const struct sealed_handle *handle,
-		  struct sealed_mapping *mapping, u64 moved_before)
-{
-	const char *status = mapping->status, *told = NULL;
-	int error;
-
-	while (!(error = sealed_mapping_query(handle->name, mapping)) &&
-	       mapping->is_open && is_running(mapping)) {
-		const char *reason = obstacle(status);
-
-		if (reason && reason != told) {
-			note(handle, "%s: defrag waits for %s", handle->name,
-			     reason);
-			told = reason;
-		}
-		if (handle_progress(handle,
-				    sealed_field_number(
-					    status, "defrag_position_bytes"),
-				    sealed_field_number(status, "size_bytes"),
-				    moved_bytes(mapping) - moved_before))
-			error = sealed_mapping_message(
-				handle->name, SEALED_MSG_DEFRAG_STOP, NULL);
-		if (error)
-			return error;
-		usleep(POLL_US);
-	}
-	return error ?: mapping->is_open ? 0 : -ENXIO;
 }
 
 static int run_defrag(struct sealed_handle *handle,
@@ -99,17 +46,17 @@ static int run_defrag(struct sealed_handle *handle,
 			handle, -EROFS,
 			"%s was opened read-only; close it, and open it for writing",
 			handle->name);
-	moved_before = moved_bytes(&mapping);
+	moved_before = sweep_bytes(&defrag, &mapping);
 	error = handle_progress(handle, 0, 0, 0) ?:
 			start(handle, &mapping)	 ?:
-			follow(handle, &mapping, moved_before);
+			sweep_follow(&defrag, handle, &mapping);
 	if (error)
 		return fail_mapping(handle, error);
 	*tidying = (struct sealed_tidying){
 		.is_known = true,
 		.is_complete =
 			sealed_field_is(mapping.status, "defrag", "done"),
-		.moved_bytes = moved_bytes(&mapping) - moved_before,
+		.moved_bytes = sweep_bytes(&defrag, &mapping) - moved_before,
 		.scattered_bytes =
 			sealed_field_number(mapping.status, "scattered_bytes"),
 	};

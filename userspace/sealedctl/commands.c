@@ -9,6 +9,7 @@
 	X(open) \
 	X(close) \
 	X(table) \
+	X(refresh) \
 	X(resize) \
 	X(upgrade) \
 	X(status) \
@@ -27,9 +28,13 @@
 	X(clone) \
 	X(restore) \
 	X(retire) \
+	X(move_anchor) \
+	X(rescue) \
 	X(add_key) \
 	X(change_key) \
 	X(remove_key) \
+	X(rekey) \
+	X(erase) \
 	X(repair)
 /* clang-format on */
 

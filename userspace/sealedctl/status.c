@@ -6,7 +6,7 @@
 
 /* Lists of keys, each between spaces. */
 #define WORDS \
-	" name anchor state state_reason uuid root recovery on_spare_full cipher_driver scrub volume_features defrag "
+	" name anchor state state_reason uuid root recovery on_spare_full cipher_driver scrub volume_features defrag rekey anchor_link "
 #define FLAGS " atomic_active held written read_only ephemeral "
 #define LATENCY_SUFFIX "_us"
 

@@ -3,7 +3,7 @@
 # make soak-outside XFSTESTS=DIR BLKTESTS=DIR [PARTS='blktests xfs ext4']
 
 PARTS ?= blktests xfs ext4
-OUTSIDE_PACKAGES := acl attr bc fdisk gawk libcap2-bin parted passwd pciutils \
+OUTSIDE_PACKAGES := acl attr bc fdisk gawk libcap2-bin lvm2 parted passwd pciutils \
 	psmisc quota udev
 
 SOAKS += outside

@@ -104,6 +104,7 @@ run_xfstests() {
 	SCRATCH_DEV=$(device /dev/nvme1n1 scratch-volume)
 	export FSTYP=$part TEST_DEV TEST_DIR=/mnt/test SCRATCH_DEV
 	export SCRATCH_MNT=/mnt/scratch RESULT_BASE=/run/results HOST_OPTIONS=/dev/null
+	export KCONFIG_PATH=$KERNEL_DIR/build/.config
 	keep_in_memory
 	spare_processes
 	"mkfs.$FSTYP" -q "$TEST_DEV"

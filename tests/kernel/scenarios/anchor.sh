@@ -36,6 +36,27 @@ transports() {
 	holds 2 vsock:1:7002
 }
 
+carries() {
+	new_volume
+	put first 0 fsync
+	dd if="$DISK" of=/run/older bs=1M iflag=direct conv=sparse status=none
+	put second 0 fsync
+	dd if="$DISK" of=/run/old bs=1M iflag=direct conv=sparse status=none
+	put third 0 fsync
+	has carried_commits=2
+	close_volume
+
+	dd if=/run/older of="$DISK" bs=1M oflag=direct status=none
+	says rollback open_volume
+	dd if=/run/old of="$DISK" bs=1M oflag=direct status=none
+	rm /run/old /run/older
+	open_volume
+	has recovery=carried-commit
+	holds 0 third
+	crash_volume
+	has recovery=clean
+}
+
 stops_and_returns() {
 	local writer events
 
@@ -294,6 +315,8 @@ fenced() {
 }
 
 scenario "the anchor answers over TCP, IPv6, vsock and a second address" transports
+scenario "R39: the anchor mends a disk that lacks a carried commit, and no older one" \
+	carries
 scenario "flushes wait for an anchor that stops, and go on when it returns" \
 	stops_and_returns
 scenario "a noflush reload takes waiting flushes to the anchor's new address" moves

@@ -71,6 +71,9 @@ It prints no volume's key.
 	cluster. Disks as old as that store then pass, until each volume is
 	restored. Stop the daemon first.
 
+*check-report* _FILE_
+	Judges an SEV-SNP attestation report: see *sealed-anchorctl-check-report*(8).
+
 # OPTIONS
 
 *--state* _DIR_

@@ -72,7 +72,8 @@ is ready, and feeds the watchdog.
 	disk and anchor at once. Blocks that it has already are still handed back.
 
 *--allow-development-platform*
-	Provision a monitor on SVM, whose report proves nothing about its host.
+	Provision a monitor on SVM or on emulated SEV-SNP, whose report proves
+	nothing about its host.
 	See *sealed-enclaved*(8).
 
 *--etcd-prefix* _PREFIX_
@@ -107,6 +108,11 @@ In _DIR_:
 
 *enclave.pub*, *enclave.trust*
 	For volumes that go through *sealed-enclaved*(8).
+
+*hardware.pub*, *hardware.trust*, *certificates/*
+	The same on real SEV-SNP hardware, and AMD's certificates. They rule out
+	*--allow-development-platform*. SIGHUP reads the last two again. See
+	_attestation.md_ in the documentation.
 
 *anchor.db*, *tpm2.db*, *store*
 	The records, audit log and carried blocks of the SQLite or TPM store, and

@@ -7,6 +7,7 @@
 #include <stdlib.h>
 
 #include "anchorctl.h"
+#include "snp.h"
 #include "userspace/anchor/arguments.h"
 #include "userspace/platform/keyfile.h"
 
@@ -18,6 +19,7 @@ enum takes {
 	TAKES_JSON = 2,
 	TAKES_ADMIN_KEY = 4,
 	TAKES_TERMS = 8,
+	TAKES_SNP = 16,
 };
 
 static const struct command {
@@ -39,6 +41,8 @@ static const struct command {
 	{ "salvage", "", 0, 0, 0, anchorctl_salvage },
 	{ "backup", " NEW-DIR", 1, 1, 0, anchorctl_backup },
 	{ "accept-older", "", 0, 0, 0, anchorctl_accept_older },
+	{ "check-report", " FILE --certificates DIR", 1, 1,
+	  TAKES_JSON | TAKES_SNP, anchorctl_check_report },
 };
 
 static struct request request;
@@ -56,6 +60,8 @@ static struct poptOption options[] = {
 	  "grant: for this long, and at this anchor only", "SECONDS" },
 	{ "anchor-pubkey", 0, POPT_ARG_STRING, &request.anchor_pubkey, 0,
 	  "The anchor that --valid-for names (DIR/anchor.pub)", "FILE" },
+	{ NULL, 0, POPT_ARG_INCLUDE_TABLE, anchorctl_snp_options, 0,
+	  "For check-report:", NULL },
 	POPT_TABLEEND
 };
 
@@ -69,7 +75,8 @@ static const char synopsis[] = "[OPTION]... COMMAND\n\n"
 	"  repair UUID                 Let a restore replace a damaged record\n"
 	"  salvage                     Rebuild a database that has damaged pages\n"
 	"  backup NEW-DIR              Copy the state folder, while the daemon runs\n"
-	"  accept-older                Let the next start use a store that was put back\n";
+	"  accept-older                Let the next start use a store that was put back\n"
+	"  check-report FILE           Judge an SEV-SNP attestation report\n";
 /* clang-format on */
 
 static const struct command *find_command(const char *name)
@@ -105,6 +112,8 @@ static void check_request(const struct command *command)
 		     TAKES_ADMIN_KEY);
 	check_option(command, "--epoch", request.epoch, TAKES_TERMS);
 	check_option(command, "--valid-for", request.valid_for, TAKES_TERMS);
+	check_option(command, "the options of check-report",
+		     anchorctl_has_snp_options(), TAKES_SNP);
 	if (request.anchor_pubkey && !request.valid_for)
 		errx(EXIT_USAGE, "--anchor-pubkey goes with grant --valid-for");
 	if (!count || !(command->takes & TAKES_UUID))

@@ -60,11 +60,9 @@ const struct anchord_protocol anchord_direct_protocol = {
 };
 
 const struct anchord_protocol *const anchord_protocols[] = {
-	&anchord_direct_protocol,
-	&anchord_broker_protocol,
-	&anchord_counter_protocol,
-	&anchord_quote_protocol,
-	NULL,
+	&anchord_direct_protocol, &anchord_broker_protocol,
+	&anchord_attest_protocol, &anchord_counter_protocol,
+	&anchord_quote_protocol,  NULL,
 };
 
 int anchord_protocols_start(const struct anchord_identity *identity)

@@ -2,13 +2,16 @@
 #include "cache.h"
 
 #include "memory.h"
+#include "stripes.h"
 
-#define LEVEL_STRIDE 0x9e3779b9U
+/* How many leaves one eviction passes over, for having been read. */
+#define MAX_REPRIEVES 16
 
 struct sealed_cache {
 	struct sealed_shared *shared;
 	struct sealed_node **buckets;
-	u32 bucket_mask;
+	u32 bucket_bits;
+	u8 apart[SEALED_APART_BYTES];
 
 	u32 count, least, most;
 	struct sealed_shrinker *shrinker; /* NULL if the size is fixed */
@@ -68,7 +71,7 @@ struct sealed_cache *sealed_cache_create(struct sealed_shared *shared,
 	if (!cache)
 		return NULL;
 	cache->shared = shared;
-	cache->bucket_mask = buckets - 1;
+	cache->bucket_bits = fls64(buckets - 1);
 	cache->least = least;
 	cache->most = most;
 	INIT_LIST_HEAD(&cache->blank);
@@ -102,7 +105,8 @@ void sealed_cache_destroy(struct sealed_cache *cache)
 	if (!cache)
 		return;
 	sealed_shrinker_destroy(cache->shrinker);
-	for (u32 i = 0; cache->buckets && i <= cache->bucket_mask; i++) {
+	for (u32 i = 0; cache->buckets && i < BIT_ULL(cache->bucket_bits);
+	     i++) {
 		while (cache->buckets[i]) {
 			struct sealed_node *node = cache->buckets[i];
 
@@ -116,12 +120,48 @@ void sealed_cache_destroy(struct sealed_cache *cache)
 	sealed_free(cache);
 }
 
+static u64 hash_of(u32 level, u64 index)
+{
+	/* No index has so many bits, and a leaf's hash must be that of its stripe. */
+	return sealed_leaf_hash(index | (u64)level << 40);
+}
+
 static struct sealed_node **bucket_of(const struct sealed_cache *cache,
 				      u32 level, u64 index)
 {
-	u64 hash = (index * SEALED_TREE_LEVELS + level) * LEVEL_STRIDE;
+	return &cache->buckets[sealed_hash_top(hash_of(level, index),
+					       cache->bucket_bits)];
+}
 
-	return &cache->buckets[(hash ^ hash >> 32) & cache->bucket_mask];
+static spinlock_t *lock_of(struct sealed_cache *cache,
+			   const struct sealed_node *node)
+{
+	return &sealed_stripe_of(cache->shared,
+				 hash_of(node->level, node->index))
+			->lock;
+}
+
+static struct sealed_node *look_up(const struct sealed_cache *cache, u32 level,
+				   u64 index)
+{
+	struct sealed_node *node = *bucket_of(cache, level, index);
+
+	while (node && (node->index != index || node->level != level))
+		node = node->next;
+	return node;
+}
+
+const struct sealed_pointer *sealed_cache_read_leaf(struct sealed_cache *cache,
+						    u64 index)
+{
+	struct sealed_node *node = look_up(cache, 0, index);
+
+	if (!node || node->loading)
+		return NULL;
+	/* Or each read would take the cache line from the other CPUs. */
+	if (!node->was_read)
+		node->was_read = true;
+	return node->slots;
 }
 
 static bool is_idle(const struct sealed_node *node)
@@ -141,11 +181,9 @@ static void note_use(struct sealed_cache *cache, struct sealed_node *node)
 struct sealed_node *sealed_cache_find(struct sealed_cache *cache, u32 level,
 				      u64 index)
 {
-	struct sealed_node *node = *bucket_of(cache, level, index);
+	struct sealed_node *node = look_up(cache, level, index);
 
 	sealed_assert_locked(cache->shared);
-	while (node && (node->index != index || node->level != level))
-		node = node->next;
 	if (node)
 		note_use(cache, node);
 	return node;
@@ -165,7 +203,9 @@ static void make_blank(struct sealed_cache *cache, struct sealed_node *node)
 
 	while (*link != node)
 		link = &(*link)->next;
+	spin_lock(lock_of(cache, node));
 	*link = node->next;
+	spin_unlock(lock_of(cache, node));
 	list_move(&node->link, &cache->blank);
 	drop_child(cache, node->parent);
 }
@@ -191,17 +231,41 @@ static struct sealed_node *least_useful(struct sealed_cache *cache)
 		       leaf;
 }
 
+static bool take_read_mark(struct sealed_cache *cache, struct sealed_node *node)
+{
+	bool was_read;
+
+	spin_lock(lock_of(cache, node));
+	was_read = node->was_read;
+	node->was_read = false;
+	spin_unlock(lock_of(cache, node));
+	return was_read;
+}
+
+/* Reads cannot change the lists, so their use of a leaf counts only now. */
+static bool evict(struct sealed_cache *cache)
+{
+	for (u32 reprieves = 0;; reprieves++) {
+		struct sealed_node *node = least_useful(cache);
+
+		if (!node)
+			return false;
+		if (reprieves == MAX_REPRIEVES ||
+		    !take_read_mark(cache, node)) {
+			make_blank(cache, node);
+			return true;
+		}
+		note_use(cache, node);
+	}
+}
+
 /* NULL if none is blank or idle. */
 static struct sealed_node *take_node(struct sealed_cache *cache)
 {
 	struct sealed_node *node;
 
-	if (list_empty(&cache->blank)) {
-		node = least_useful(cache);
-		if (!node)
-			return NULL;
-		make_blank(cache, node);
-	}
+	if (list_empty(&cache->blank) && !evict(cache))
+		return NULL;
 	node = list_first_entry(&cache->blank, struct sealed_node, link);
 	list_del_init(&node->link);
 	return node;
@@ -275,19 +339,26 @@ struct sealed_node *sealed_cache_claim(struct sealed_cache *cache,
 	node->level = level;
 	node->index = index;
 	node->loading = true;
+	node->was_read = false;
 	node->next = *bucket;
+	spin_lock(lock_of(cache, node));
 	*bucket = node;
+	spin_unlock(lock_of(cache, node));
 	return node;
 }
 
 void sealed_cache_loaded(struct sealed_cache *cache, struct sealed_node *node,
 			 bool good)
 {
-	node->loading = false;
-	if (good)
-		note_use(cache, node);
-	else
+	/* No read may see it loaded, with bytes that have failed (R48). */
+	if (!good) {
 		make_blank(cache, node);
+		return;
+	}
+	spin_lock(lock_of(cache, node));
+	node->loading = false;
+	spin_unlock(lock_of(cache, node));
+	note_use(cache, node);
 }
 
 void sealed_cache_set_dirty(struct sealed_cache *cache,

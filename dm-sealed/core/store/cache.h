@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /*
- * Decrypted tree nodes. Only the tree, its editor and its read-ahead use it.
+ * Decrypted tree nodes. Only the tree, its editor and its read-ahead change it.
  *
  * It never has fewer nodes than it took at open, and those are enough for any
  * search. Beyond that it borrows memory that is free, and gives it back when the
@@ -28,6 +28,7 @@ struct sealed_node {
 	u8 level;
 	bool loading; /* its loader owns the slots */
 	bool dirty;
+	bool was_read; /* under its stripe alone */
 };
 
 struct sealed_cache;
@@ -35,7 +36,8 @@ struct sealed_cache;
 /* Each takes a pointer. A cache that has borrowed all it may has longer chains. */
 static inline u32 sealed_cache_buckets(u32 least, u32 most)
 {
-	return 1U << fls64(max_t(u32, least, most / 4));
+	return 1U << fls64(max_t(u32, least, most / 4) |
+			   (SEALED_MAX_STRIPES - 1));
 }
 
 /* Of from @least to @most nodes. Destroy accepts NULL. */
@@ -47,6 +49,13 @@ void sealed_cache_destroy(struct sealed_cache *cache);
  * and does nothing if another has it.
  */
 u32 sealed_cache_shrink(struct sealed_cache *cache, u32 count);
+
+/*
+ * With no mutex, but the lock of its stripe: a leaf's pointers, or NULL if it is not
+ * here. They are good until that is unlocked, except those that the queue hides.
+ */
+const struct sealed_pointer *sealed_cache_read_leaf(struct sealed_cache *cache,
+						    u64 index);
 
 /* Counts as a use. */
 struct sealed_node *sealed_cache_find(struct sealed_cache *cache, u32 level,

@@ -32,7 +32,10 @@ void sealed_editor_destroy(struct sealed_editor *editor);
 int sealed_editor_peek(struct sealed_editor *editor, u64 index,
 		       const struct sealed_pointer **slots,
 		       u64 *next) __drops_mutex;
-/* These pointers are good until the next peek, edit, mend or checkpoint. */
+/*
+ * These pointers are good until the next peek, edit, mend or checkpoint. Only those
+ * that the queue hides may be changed (R48).
+ */
 int sealed_editor_edit(struct sealed_editor *editor, u64 index,
 		       struct sealed_pointer **slots) __drops_mutex;
 /* Makes sure that the space knows the block that @pointer names, if any. */

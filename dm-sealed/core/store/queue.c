@@ -8,9 +8,8 @@
 
 #include "memory.h"
 #include "state.h"
+#include "stripes.h"
 
-#define GOLDEN_RATIO 0x9e3779b97f4a7c15ULL
-#define NEIGHBOURS_SHIFT 6
 #define PREFETCH_DISTANCE 8
 
 struct slot {
@@ -19,15 +18,17 @@ struct slot {
 };
 
 struct sealed_queue {
+	/* Constant, and all that a read looks at here. */
 	struct sealed_shared *shared;
 	struct slot *slots;
 	u64 *buckets;
-	u32 capacity;
+	struct sealed_range *ranges;
+	u32 capacity, range_capacity;
+	u32 bucket_bits, neighbours_mask;
+	u8 apart[SEALED_APART_BYTES];
+
 	u64 tail, head;
 	u64 frozen; /* entries before this are cut, or in a batch */
-
-	struct sealed_range *ranges;
-	u32 range_capacity;
 	u64 range_tail, range_head;
 
 	bool wants_batch;
@@ -45,12 +46,24 @@ static_assert(sizeof(struct slot) + 3 * sizeof(u64) == SEALED_QUEUE_ENTRY_BYTES,
 
 static const struct sealed_entry discarded;
 
+/* Until this returns, a read may still be looking at what has left (R48). */
+static void publish(struct sealed_queue *queue)
+{
+	struct sealed_view *view = &queue->shared->view;
+
+	view->queue_tail = queue->tail;
+	view->range_tail = queue->range_tail;
+	view->range_head = queue->range_head;
+	sealed_stripes_publish(queue->shared);
+}
+
 struct sealed_queue *sealed_queue_create(struct sealed_shared *shared,
 					 u32 capacity, u32 range_capacity)
 {
 	u64 *account = &shared->memory_bytes;
 	struct sealed_queue *queue =
 		sealed_alloc_counted(account, sizeof(*queue));
+	u32 stripe_bits = sealed_stripe_bits(shared);
 	size_t index_bytes = capacity * sizeof(u64);
 
 	if (!queue)
@@ -58,14 +71,20 @@ struct sealed_queue *sealed_queue_create(struct sealed_shared *shared,
 	queue->shared = shared;
 	queue->capacity = capacity;
 	queue->range_capacity = range_capacity;
+	queue->bucket_bits = max_t(u32, fls64(capacity - 1), stripe_bits);
+	queue->neighbours_mask =
+		(sealed_fanout(&shared->geometry) - 1) &
+		(BIT_ULL(queue->bucket_bits - stripe_bits) - 1);
 	queue->tail = SEALED_QUEUE_START;
 	queue->head = SEALED_QUEUE_START;
 	queue->frozen = SEALED_QUEUE_START;
+	publish(queue);
 	queue->slots =
 		sealed_alloc_counted(account, capacity * sizeof(*queue->slots));
 	queue->ranges = sealed_alloc_counted(
 		account, range_capacity * sizeof(*queue->ranges));
-	queue->buckets = sealed_alloc_counted(account, index_bytes);
+	queue->buckets = sealed_alloc_counted(
+		account, sizeof(u64) << queue->bucket_bits);
 	queue->sorted = sealed_alloc_counted(account, index_bytes);
 	queue->scratch = sealed_alloc_counted(account, index_bytes);
 	if (queue->slots && queue->ranges && queue->buckets && queue->sorted &&
@@ -120,21 +139,24 @@ const struct sealed_entry *sealed_queue_at(const struct sealed_queue *queue,
 	return &slot_at(queue, queue->tail + index)->entry;
 }
 
+static u64 hash_of(const struct sealed_queue *queue, u64 block)
+{
+	return sealed_leaf_hash(block >> queue->shared->geometry.fanout_shift);
+}
+
 /* Neighbouring blocks get neighbouring buckets, and so share cache lines. */
 static u64 *bucket_of(const struct sealed_queue *queue, u64 block)
 {
-	u64 hash = ((block >> NEIGHBOURS_SHIFT) * GOLDEN_RATIO >> 32) + block;
-
-	return &queue->buckets[hash & (queue->capacity - 1)];
+	return &queue->buckets[sealed_hash_top(hash_of(queue, block),
+					       queue->bucket_bits) ^
+			       (block & queue->neighbours_mask)];
 }
 
-/* The link to @block's entry, or the dead link that ends its chain. */
-static u64 *find_link(const struct sealed_queue *queue, u64 block)
+/* The link to @block's entry, or the dead link that ends the chain from @link. */
+static u64 *find_link(const struct sealed_queue *queue, u64 *link, u64 tail,
+		      u64 block)
 {
-	u64 *link = bucket_of(queue, block);
-
-	sealed_assert_locked(queue->shared);
-	while (*link >= queue->tail) {
+	while (*link >= tail) {
 		struct slot *slot = slot_at(queue, *link);
 
 		if (slot->entry.block == block)
@@ -144,14 +166,16 @@ static u64 *find_link(const struct sealed_queue *queue, u64 block)
 	return link;
 }
 
-const struct sealed_entry *sealed_queue_find(const struct sealed_queue *queue,
-					     u64 block)
+const struct sealed_entry *
+sealed_queue_find_in(const struct sealed_queue *queue,
+		     const struct sealed_view *view, u64 block)
 {
-	u64 position = *find_link(queue, block);
-	bool found = position >= queue->tail;
+	u64 position = *find_link(queue, bucket_of(queue, block),
+				  view->queue_tail, block);
+	bool found = position >= view->queue_tail;
 
 	/* A discard hides older entries (R2). */
-	for (u64 i = queue->range_head; i > queue->range_tail; i--) {
+	for (u64 i = view->range_head; i > view->range_tail; i--) {
 		const struct sealed_range *range = range_at(queue, i - 1);
 
 		if (found && range->position <= position)
@@ -160,6 +184,13 @@ const struct sealed_entry *sealed_queue_find(const struct sealed_queue *queue,
 			return &discarded;
 	}
 	return found ? &slot_at(queue, position)->entry : NULL;
+}
+
+const struct sealed_entry *sealed_queue_find(const struct sealed_queue *queue,
+					     u64 block)
+{
+	sealed_assert_locked(queue->shared);
+	return sealed_queue_find_in(queue, &queue->shared->view, block);
 }
 
 void sealed_queue_mark(const struct sealed_queue *queue,
@@ -199,23 +230,30 @@ bool sealed_queue_put(struct sealed_queue *queue,
 		      const struct sealed_entry *entry,
 		      struct sealed_entry *replaced)
 {
+	struct sealed_stripe *stripe =
+		sealed_stripe_of(queue->shared, hash_of(queue, entry->block));
 	u64 *bucket = bucket_of(queue, entry->block);
-	u64 *link = find_link(queue, entry->block);
+	u64 *link = find_link(queue, bucket, queue->tail, entry->block);
 
+	sealed_assert_locked(queue->shared);
 	if (*link >= queue->frozen) {
 		*replaced = slot_at(queue, *link)->entry;
+		spin_lock(&stripe->lock);
 		slot_at(queue, *link)->entry = *entry;
+		spin_unlock(&stripe->lock);
 		return true;
 	}
 	if (!sealed_invariant(queue->shared,
 			      queue->head - queue->tail < queue->capacity))
 		return false;
+
+	spin_lock(&stripe->lock);
 	/* The tree still needs the older entry, but lookups never do. */
 	if (*link >= queue->tail)
 		*link = slot_at(queue, *link)->older;
-
 	*slot_at(queue, queue->head) = (struct slot){ *entry, *bucket };
 	*bucket = queue->head++;
+	spin_unlock(&stripe->lock);
 	return false;
 }
 
@@ -225,6 +263,7 @@ static void put_range(struct sealed_queue *queue, struct sealed_range range)
 			      sealed_queue_has_range_room(queue)))
 		return;
 	*range_at(queue, queue->range_head++) = range;
+	publish(queue);
 	/* A later write must not hide in an entry that this discards (R2). */
 	sealed_queue_freeze(queue);
 }
@@ -281,6 +320,7 @@ sealed_queue_oldest_range(const struct sealed_queue *queue, u64 end,
 void sealed_queue_drop_range(struct sealed_queue *queue)
 {
 	queue->range_tail++;
+	publish(queue);
 }
 
 static void sort_by_byte(u32 *digits, const u64 *from, u64 *to, u32 count,
@@ -367,6 +407,9 @@ const struct sealed_entry *sealed_queue_take_sorted(struct sealed_queue *queue,
 
 void sealed_queue_drop_sorted(struct sealed_queue *queue)
 {
+	if (!queue->sorted_count)
+		return;
 	queue->tail += queue->sorted_count;
 	queue->sorted_count = 0;
+	publish(queue);
 }

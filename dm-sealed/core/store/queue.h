@@ -40,6 +40,10 @@ const struct sealed_entry *sealed_queue_at(const struct sealed_queue *queue,
 /* The newest word on @block, a hole if that is a discard; or else NULL. */
 const struct sealed_entry *sealed_queue_find(const struct sealed_queue *queue,
 					     u64 block);
+/* The same with no mutex, but the lock of @block's stripe, whose view this is. */
+const struct sealed_entry *
+sealed_queue_find_in(const struct sealed_queue *queue,
+		     const struct sealed_view *view, u64 block);
 /* Fills in the queue's part of @mark. */
 void sealed_queue_mark(const struct sealed_queue *queue,
 		       struct sealed_mark *mark);
@@ -50,7 +54,7 @@ bool sealed_queue_could_replay(const struct sealed_queue *queue,
 /* For writers. */
 bool sealed_queue_has_room(const struct sealed_queue *queue, u32 entries);
 bool sealed_queue_has_range_room(const struct sealed_queue *queue);
-/* Needs no lock. Takes a cache miss off a later put, which holds the mutex. */
+/* Needs no lock. Takes a cache miss off a later put or find, which has one. */
 void sealed_queue_prefetch(const struct sealed_queue *queue, u64 block);
 /* True if it took the place of an entry that was not frozen: *@replaced. */
 bool sealed_queue_put(struct sealed_queue *queue,

@@ -3,10 +3,11 @@
  * What every part of an open volume shares: its constants, its mutex and its
  * state. All other structures are opaque.
  *
- * The mutex guards them all, and is never held across I/O or a cipher. Unless a
- * comment says otherwise, a function needs it, but for those that create and
- * destroy. One that is marked __drops_mutex lets go of it for a time, so that
- * what the caller has seen may have changed when it returns.
+ * The mutex guards them all, and is never held across I/O or a cipher. Reads do
+ * without it, as stripes.h says. Unless a comment says otherwise, a function needs
+ * it, but for those that create and destroy. One that is marked __drops_mutex lets
+ * go of it for a time, so that what the caller has seen may have changed when it
+ * returns.
  */
 #ifndef SEALED_STORE_SHARED_H
 #define SEALED_STORE_SHARED_H
@@ -67,7 +68,6 @@ struct sealed_shared {
 	wait_queue_head_t room; /* for writers */
 	wait_queue_head_t progress; /* of a task, or of a load of the map */
 	wait_queue_head_t nodes; /* one was loaded, or became clean */
-	wait_queue_head_t buffers; /* for readers */
 
 	struct sealed_view view;
 	struct sealed_keys keys;

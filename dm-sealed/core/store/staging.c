@@ -3,6 +3,7 @@
 
 #include "memory.h"
 #include "state.h"
+#include "stripes.h"
 
 struct slot {
 	struct sealed_pointer pointer;
@@ -19,6 +20,8 @@ struct sealed_staging {
 	struct slot *slots;
 	void **buffers;
 	u32 capacity;
+	u8 apart[SEALED_APART_BYTES];
+
 	u32 reserved;
 	u64 tail, issued, ready, head;
 	u64 watched;
@@ -216,7 +219,9 @@ void sealed_staging_write(const struct sealed_staging *staging,
 void sealed_staging_retire(struct sealed_staging *staging,
 			   struct sealed_issue issue)
 {
-	sealed_assert_locked(staging->shared);
+	struct sealed_shared *shared = staging->shared;
+
+	sealed_assert_locked(shared);
 	for (u64 position = issue.first; position < issue.end; position++)
 		slot_at(staging, position)->written = true;
 
@@ -230,6 +235,11 @@ void sealed_staging_retire(struct sealed_staging *staging,
 			sealed_space_set(staging->space,
 					 sealed_pointer_address(&slot->pointer),
 					 SEALED_BLOCK_FREE);
+	}
+	/* Reads copy from these buffers until then (R48). */
+	if (shared->view.staged_tail != staging->tail) {
+		shared->view.staged_tail = staging->tail;
+		sealed_stripes_publish(shared);
 	}
 }
 

@@ -7,7 +7,7 @@
  *
  * A slot's buffer and pointer belong to its writer, with no lock, until it is
  * ready. Then they never change, so no write replaces a block from before a cut
- * (R7).
+ * (R7). A read may copy one that is not before its view's tail, under its stripe.
  */
 #ifndef SEALED_STORE_STAGING_H
 #define SEALED_STORE_STAGING_H

@@ -1,10 +1,14 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-#include "read.h"
+/*
+ * Reads. Each block is looked up in the queue and then the tree, fetched from
+ * staging or the disk into a private buffer, and handed over only once its tag
+ * has matched (G2). A read takes the mutex only for a leaf that is not in the
+ * cache, or after a failure.
+ */
+#include "readers.h"
 
 #include "dm-sealed/core/store/sort.h"
 
-/* Buffers for each reader, on average. */
-#define READER_BLOCKS 16
 /* What strays leave at home. Reading through longer gaps slows a fast disk. */
 #define GAP_BLOCKS 2
 
@@ -12,126 +16,11 @@
 enum source {
 	HOLE,
 	IN_BUFFER,
-	ON_DISK
+	ON_DISK,
+	IN_TREE /* only during the lookup */
 };
 
-struct wanted_block {
-	struct sealed_pointer pointer;
-	void *buffer;
-	int source;
-};
-
-/* Belongs to one read at a time, which needs no lock for it. */
-struct sealed_reader {
-	struct list_head link;
-	struct sealed_volume *volume;
-	struct sealed_request *request;
-	struct sealed_transfer *transfer;
-	void *junk;
-	struct wanted_block blocks[SEALED_MAX_REQUEST_BLOCKS];
-	u64 order[SEALED_MAX_REQUEST_BLOCKS];
-};
-
-struct sealed_readers {
-	struct list_head idle;
-	void **buffers; /* the first @free_buffers are free */
-	u32 free_buffers;
-	void **junk;
-	const struct sealed_request *priority; /* nobody may pass it */
-	u32 count;
-	struct sealed_reader all[];
-};
-
-struct sealed_readers *sealed_readers_create(struct sealed_volume *volume,
-					     u32 count)
-{
-	u32 largest = sealed_request_blocks(&volume->shared.geometry);
-	u32 buffers = count * min_t(u32, largest, READER_BLOCKS);
-	u64 *account = &volume->shared.memory_bytes;
-	struct sealed_readers *readers = sealed_alloc_counted(
-		account, sizeof(*readers) + count * sizeof(*readers->all));
-
-	if (!readers)
-		return NULL;
-	INIT_LIST_HEAD(&readers->idle);
-	readers->free_buffers = max_t(u32, buffers, largest);
-	readers->buffers = sealed_blocks_alloc(account, readers->free_buffers);
-	readers->junk = sealed_blocks_alloc(account, count);
-	if (!readers->buffers || !readers->junk)
-		goto fail;
-
-	for (; readers->count < count; readers->count++) {
-		struct sealed_reader *reader = &readers->all[readers->count];
-
-		reader->volume = volume;
-		reader->junk = readers->junk[readers->count];
-		reader->transfer =
-			sealed_transfer_create(account, volume->shared.disk);
-		if (!reader->transfer)
-			goto fail;
-		sealed_transfer_set_overlay(reader->transfer, &volume->overlay);
-		list_add(&reader->link, &readers->idle);
-	}
-	return readers;
-fail:
-	sealed_readers_destroy(readers);
-	return NULL;
-}
-
-void sealed_readers_destroy(struct sealed_readers *readers)
-{
-	if (!readers)
-		return;
-	for (u32 i = 0; i < readers->count; i++)
-		sealed_transfer_destroy(readers->all[i].transfer);
-	sealed_blocks_free(readers->junk);
-	sealed_blocks_free(readers->buffers);
-	sealed_free(readers);
-}
-
-static struct sealed_reader *
-get_reader(struct sealed_volume *volume,
-	   struct sealed_request *request) __drops_mutex
-{
-	struct sealed_readers *readers = volume->readers;
-	struct sealed_shared *shared = &volume->shared;
-	struct sealed_reader *reader;
-
-	while ((readers->priority && readers->priority != request) ||
-	       readers->free_buffers < request->count ||
-	       list_empty(&readers->idle)) {
-		/* Or small reads could keep a large one out for ever. */
-		if (!readers->priority)
-			readers->priority = request;
-		sealed_wait(shared, &shared->buffers);
-	}
-	if (readers->priority) {
-		readers->priority = NULL;
-		sealed_wake(shared, &shared->buffers);
-	}
-
-	reader = list_first_entry(&readers->idle, struct sealed_reader, link);
-	list_del_init(&reader->link);
-	reader->request = request;
-	for (u32 i = 0; i < request->count; i++)
-		reader->blocks[i].buffer =
-			readers->buffers[--readers->free_buffers];
-	return reader;
-}
-
-static void put_reader(struct sealed_reader *reader)
-{
-	struct sealed_readers *readers = reader->volume->readers;
-	struct sealed_shared *shared = &reader->volume->shared;
-
-	for (u32 i = reader->request->count; i > 0; i--)
-		readers->buffers[readers->free_buffers++] =
-			reader->blocks[i - 1].buffer;
-	list_add(&reader->link, &readers->idle);
-	sealed_wake(shared, &shared->buffers);
-}
-
-static void set_source(struct wanted_block *wanted,
+static void set_source(struct sealed_wanted_block *wanted,
 		       const struct sealed_pointer *pointer)
 {
 	if (!pointer || sealed_pointer_is_hole(pointer)) {
@@ -144,47 +33,79 @@ static void set_source(struct wanted_block *wanted,
 	}
 }
 
-static void take_from_queue(struct sealed_volume *volume,
-			    struct wanted_block *wanted,
-			    const struct sealed_entry *entry)
+static u64 leaf_of(const struct sealed_volume *volume, u64 block)
 {
-	set_source(wanted, &entry->pointer);
-	if (!entry->staged ||
-	    !sealed_staging_holds(volume->staging, entry->staged))
-		return;
-	memcpy(wanted->buffer,
-	       sealed_staging_buffer(volume->staging, entry->staged),
-	       SEALED_BLOCK_BYTES);
-	wanted->source = IN_BUFFER;
-	sealed_count(&volume->shared, SEALED_COUNT_STAGED_READS, 1);
+	return block >> volume->shared.geometry.fanout_shift;
+}
+
+static struct sealed_stripe *stripe_of(struct sealed_volume *volume, u64 block)
+{
+	return sealed_stripe_of(&volume->shared,
+				sealed_leaf_hash(leaf_of(volume, block)));
 }
 
 /*
- * The queue need not be asked again after a wait for the tree: whatever
- * the tree has by then is no older than this read.
+ * Looks up blocks from @i on, in one hold of a stripe, and returns the next. It
+ * ends with the leaf, or with a copy, since a writer may be waiting.
  */
-static void look_up(struct sealed_reader *reader, u32 first,
-		    u32 end) __drops_mutex
+static u32 look_up_in_stripe(struct sealed_reader *reader, u32 i, u32 end)
 {
 	struct sealed_volume *volume = reader->volume;
-	u32 shift = volume->shared.geometry.fanout_shift;
+	struct sealed_cache *cache = sealed_tree_cache(volume->tree);
+	u32 mask = sealed_fanout(&volume->shared.geometry) - 1;
+	u64 block = reader->request->block + i;
+	struct sealed_stripe *stripe = stripe_of(volume, block);
+	const struct sealed_pointer *leaf;
+
+	spin_lock(&stripe->lock);
+	leaf = sealed_cache_read_leaf(cache, leaf_of(volume, block));
+	do {
+		struct sealed_wanted_block *wanted = &reader->blocks[i++];
+		const struct sealed_entry *entry = sealed_queue_find_in(
+			volume->queue, &stripe->view, block);
+
+		if (!entry && !leaf) {
+			wanted->source = IN_TREE;
+			continue;
+		}
+		set_source(wanted,
+			   entry ? &entry->pointer : &leaf[block & mask]);
+		if (entry && entry->staged &&
+		    entry->staged >= stripe->view.staged_tail) {
+			memcpy(wanted->buffer,
+			       sealed_staging_buffer(volume->staging,
+						     entry->staged),
+			       SEALED_BLOCK_BYTES);
+			wanted->source = IN_BUFFER;
+			stripe->staged_reads++;
+			break;
+		}
+	} while (i < end && ++block & mask);
+	spin_unlock(&stripe->lock);
+	return i;
+}
+
+/*
+ * For the blocks from @i on that the cache could not answer for. The queue need not
+ * be asked again: whatever the tree has by now is no older than this read.
+ */
+static void look_up_in_tree(struct sealed_reader *reader, u32 i,
+			    u32 end) __drops_mutex
+{
+	struct sealed_volume *volume = reader->volume;
 	u32 mask = sealed_fanout(&volume->shared.geometry) - 1;
 	const struct sealed_pointer *leaf = NULL;
 	u64 leaf_index = U64_MAX, next;
 	int error = 0;
 
-	for (u32 i = first; i < end; i++) {
-		struct wanted_block *wanted = &reader->blocks[i];
+	for (; i < end; i++) {
+		struct sealed_wanted_block *wanted = &reader->blocks[i];
 		u64 block = reader->request->block + i;
-		const struct sealed_entry *entry =
-			sealed_queue_find(volume->queue, block);
 
-		if (entry) {
-			take_from_queue(volume, wanted, entry);
+		if (wanted->source != IN_TREE)
 			continue;
-		}
-		if (block >> shift != leaf_index) {
-			leaf_index = block >> shift;
+		if (leaf_of(volume, block) != leaf_index) {
+			leaf_index = leaf_of(volume, block);
 			error = sealed_tree_leaf(volume->tree, reader->transfer,
 						 leaf_index, &leaf, &next);
 		}
@@ -193,6 +114,22 @@ static void look_up(struct sealed_reader *reader, u32 first,
 		else
 			set_source(wanted, leaf ? &leaf[block & mask] : NULL);
 	}
+}
+
+/* No lock. */
+static void look_up(struct sealed_reader *reader, u32 first, u32 end)
+{
+	struct sealed_shared *shared = &reader->volume->shared;
+
+	for (u32 i = first; i < end;)
+		i = look_up_in_stripe(reader, i, end);
+	while (first < end && reader->blocks[first].source != IN_TREE)
+		first++;
+	if (first == end)
+		return;
+	sealed_lock(shared);
+	look_up_in_tree(reader, first, end);
+	sealed_unlock(shared);
 }
 
 /*
@@ -205,11 +142,11 @@ static void judge_failure(struct sealed_reader *reader, u32 i,
 			  u32 *failures)
 {
 	struct sealed_shared *shared = &reader->volume->shared;
-	struct wanted_block *wanted = &reader->blocks[i];
+	struct sealed_wanted_block *wanted = &reader->blocks[i];
 	struct sealed_pointer failed = wanted->pointer;
 
-	sealed_lock(shared);
 	look_up(reader, i, i + 1);
+	sealed_lock(shared);
 	if (wanted->source <= HOLE ||
 	    !sealed_pointer_equal(&wanted->pointer, &failed)) {
 		sealed_count(shared, SEALED_COUNT_READ_RETRIES, 1);
@@ -226,7 +163,7 @@ static void judge_failure(struct sealed_reader *reader, u32 i,
 /* No lock. Leaves the block's source as HOLE, IN_BUFFER or an error. */
 static void verify(struct sealed_reader *reader, u32 i)
 {
-	struct wanted_block *wanted = &reader->blocks[i];
+	struct sealed_wanted_block *wanted = &reader->blocks[i];
 	struct sealed_identity identity = { SEALED_KIND_DATA, 0,
 					    reader->request->block + i };
 	u32 failures = 0;
@@ -255,12 +192,11 @@ static void verify(struct sealed_reader *reader, u32 i)
 static void finish(void *argument, int disk_error)
 {
 	struct sealed_reader *reader = argument;
-	struct sealed_volume *volume = reader->volume;
 	struct sealed_request *request = reader->request;
 	int error = 0;
 
 	for (u32 i = 0; i < request->count && !error; i++) {
-		struct wanted_block *wanted = &reader->blocks[i];
+		struct sealed_wanted_block *wanted = &reader->blocks[i];
 
 		if (wanted->source == ON_DISK && !disk_error)
 			wanted->source = IN_BUFFER;
@@ -275,9 +211,7 @@ static void finish(void *argument, int disk_error)
 			error = wanted->source;
 	}
 
-	sealed_lock(&volume->shared);
-	put_reader(reader);
-	sealed_unlock(&volume->shared);
+	sealed_reader_put(reader);
 	request->done(request, error);
 }
 
@@ -287,7 +221,7 @@ static void fetch(struct sealed_reader *reader)
 	u32 count = 0;
 
 	for (u32 i = 0; i < reader->request->count; i++) {
-		const struct wanted_block *wanted = &reader->blocks[i];
+		const struct sealed_wanted_block *wanted = &reader->blocks[i];
 
 		if (wanted->source == ON_DISK)
 			sealed_sort_insert(
@@ -313,26 +247,57 @@ static void fetch(struct sealed_reader *reader)
 	sealed_transfer_then(reader->transfer, finish, reader);
 }
 
+/* For a read past the view's size: the volume may have grown, or only just opened. */
+static int check_bounds(struct sealed_volume *volume,
+			const struct sealed_request *request)
+{
+	struct sealed_shared *shared = &volume->shared;
+	bool inside;
+
+	sealed_lock(shared);
+	inside = sealed_in_bounds(volume, request->block, request->count);
+	if (inside) {
+		shared->view.size_blocks =
+			sealed_commits_shape(volume->commits)->size_blocks;
+		sealed_stripes_publish(shared);
+	}
+	sealed_unlock(shared);
+	return inside ? 0 : -EINVAL;
+}
+
+static int check_request(struct sealed_volume *volume,
+			 const struct sealed_request *request)
+{
+	struct sealed_stripe *stripe = stripe_of(volume, request->block);
+	u64 size;
+	int error;
+
+	if (request->count > sealed_request_blocks(&volume->shared.geometry))
+		return -EINVAL;
+	spin_lock(&stripe->lock);
+	stripe->reads++;
+	size = stripe->view.size_blocks;
+	error = stripe->view.read_error;
+	spin_unlock(&stripe->lock);
+
+	if (request->block < size && request->count <= size - request->block)
+		return error;
+	return check_bounds(volume, request) ?: error;
+}
+
 void sealed_volume_read(struct sealed_volume *volume,
 			struct sealed_request *request)
 {
-	struct sealed_reader *reader = NULL;
+	struct sealed_reader *reader;
 	int error;
 
-	sealed_lock(&volume->shared);
-	error = sealed_read_error(&volume->shared);
-	if (request->count > sealed_request_blocks(&volume->shared.geometry) ||
-	    !sealed_in_bounds(volume, request->block, request->count))
-		error = -EINVAL;
-	if (!error) {
-		volume->requests++;
-		reader = get_reader(volume, request);
-		look_up(reader, 0, request->count);
-	}
-	sealed_unlock(&volume->shared);
-
-	if (error)
+	sealed_queue_prefetch(volume->queue, request->block);
+	error = check_request(volume, request);
+	if (error) {
 		request->done(request, error);
-	else
-		fetch(reader);
+		return;
+	}
+	reader = sealed_reader_get(volume->readers, request);
+	look_up(reader, 0, request->count);
+	fetch(reader);
 }

@@ -6,7 +6,7 @@
 #include "clean.h"
 #include "commit.h"
 #include "limits.h"
-#include "read.h"
+#include "readers.h"
 #include "writeback.h"
 
 int sealed_setup_create(const struct sealed_config *config,
@@ -33,7 +33,6 @@ int sealed_setup_create(const struct sealed_config *config,
 	init_waitqueue_head(&shared->room);
 	init_waitqueue_head(&shared->progress);
 	init_waitqueue_head(&shared->nodes);
-	init_waitqueue_head(&shared->buffers);
 
 	shared->scheduler = sealed_scheduler_create(shared);
 	shared->flushes = sealed_flushes_create(shared);

@@ -50,8 +50,9 @@ struct sealed_volume {
 	u64 replayed_records;
 	struct sealed_overlay
 		overlay; /* a reader keeps what was carried (R39) */
-	/* Reads, writes and discards so far, which the cleaner makes way for. */
+	/* Writes and discards so far, which the cleaner makes way for. */
 	u64 requests;
+	u8 apart[SEALED_APART_BYTES];
 
 	struct sealed_client *client;
 	struct sealed_commits *commits;

@@ -69,6 +69,69 @@ static void inner_nodes_stay(struct stage *stage)
 	expect_equal(counted(stage, SEALED_COUNT_BORROWED), 0);
 }
 
+static int read_range(struct sim_mount *mount, u64 block, u64 count)
+{
+	int error = 0;
+
+	for (u64 done = 0; done < count && !error; done += REQUEST)
+		error = sim_read(mount, block + done, REQUEST, NULL);
+	return error;
+}
+
+/* Of blocks in the tree, in the queue and in staging, and of a discard. */
+static void reads_need_no_mutex(struct stage *stage)
+{
+	struct sim_mount *mount = &stage->mount;
+	struct job job;
+
+	stage->limits.cache_blocks = 64;
+	begin_full(stage);
+	must(read_range(mount, 0, SIZE));
+	commit_range(stage, 0, REQUEST);
+	must(sim_write(mount, FANOUT, 1));
+	must(sim_discard(mount, FANOUT + 1, 2));
+	settle();
+
+	sealed_lock(&sim_enter(mount)->shared);
+	start(&job, stage, read_range, 0, SIZE);
+	expect(job.done);
+	sealed_unlock(&sim_enter(mount)->shared);
+	must(job.error);
+	expect_equal(counted(stage, SEALED_COUNT_STAGED_READS), 1);
+}
+
+static int keep_reading(struct sim_mount *mount, u64 rounds, u64 unused)
+{
+	int error = 0;
+
+	sim_sleep(10 * SIM_SECONDS);
+	while (rounds-- && !error)
+		error = read_range(mount, 0, SIZE);
+	return error;
+}
+
+/* Every ring goes round many times, and leaves come and go. */
+static void reads_race_with_changes(struct stage *stage)
+{
+	struct sim_mount *mount = &stage->mount;
+	struct job job;
+
+	stage->limits.queue_entries = 1;
+	stage->limits.discard_ranges = 2;
+	begin_full(stage);
+	stage->host.crash_odds = 0;
+	start(&job, stage, keep_reading, 40, 0);
+	for (u32 i = 0; i < 200; i++) {
+		must(scribble(mount, SIZE, 3));
+		must(sim_discard(mount, sim_below(SIZE - 2), 2));
+		must(read_range(mount, sim_below(SIZE - 2 * FANOUT),
+				2ULL * FANOUT));
+		must(sim_flush(mount));
+	}
+	must(finish(&job));
+	expect_equal(counted(stage, SEALED_COUNT_AUTH_FAILURES), 0);
+}
+
 #define LATENCY_US SIM_SECONDS
 #define QUEUE_ENTRIES 1024ULL
 
@@ -119,6 +182,10 @@ static void checkpoints_hold_nobody_up(struct stage *stage)
 const struct scene scale_scenes[] = {
 	{ "R47: the cache gives back all that it borrows, and I/O goes on",
 	  memory_goes_back },
+	{ "R48: a read of cached leaves ends while another has the mutex",
+	  reads_need_no_mutex },
+	{ "R48: reads that race with changes are never stale, nor accuse the disk",
+	  reads_race_with_changes },
 	{ "G7: a cache of a fixed size keeps inner nodes before leaves",
 	  inner_nodes_stay },
 	{ "G7: writes and flushes go on during a checkpoint of many groups",

@@ -1,9 +1,12 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
 
+ENGINE_BENCH_WRAPS := $(foreach name,mutex_lock mutex_unlock spin_lock spin_unlock \
+	sealed_sleep_on,-Xlinker --wrap=$(name))
 $(eval $(call program,$(BUILD)/bench/engine-bench,release,\
 	$(wildcard bench/engine/*.c) $(ENGINE_SOURCES) $(COMMON_SOURCES) \
 	$(PROOF_SOURCES) userspace/anchor/admin.c \
-	$(filter-out %/disk.c,$(PLATFORM_SOURCES)),-luuid $(CRYPTO_LIBS)))
+	$(filter-out %/disk.c,$(PLATFORM_SOURCES)),\
+	-luuid $(CRYPTO_LIBS) $(ENGINE_BENCH_WRAPS)))
 BENCH_PROGRAMS += $(BUILD)/bench/engine-bench
 
 BENCHES += engine

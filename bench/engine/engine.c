@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /* The engine with its default limits, over a RAM disk and a real anchor. */
+#include "dm-sealed/core/tasks/volume.h"
 #include "subject.h"
 
 /* The default spare doubles the volume; metadata takes less than the rest. */
@@ -72,6 +73,11 @@ static void flush(void)
 static void end(void)
 {
 	sealed_volume_close(volume);
+}
+
+const struct mutex *engine_mutex(void)
+{
+	return &volume->shared.mutex;
 }
 
 const struct subject *engine_subject(const char *anchor,

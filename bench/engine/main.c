@@ -108,6 +108,23 @@ static void compare(const struct subject *engine, const struct subject *cipher,
 	engine->end();
 }
 
+/* One thread beside the engine's tasks, so that a holder seldom loses its CPU. */
+static void time_locks(const struct subject *engine)
+{
+	engine->begin();
+	for (size_t i = 0; i < ARRAY_SIZE(workloads); i++) {
+		struct lock_times times;
+
+		locks_start_timing(engine_mutex());
+		run(engine, &workloads[i], 1);
+		times = locks_stop_timing();
+		printf("{\"workload\": \"%s\", \"blocks\": %d, \"mutex_ns\": %llu, \"locked_ns\": %llu}\n",
+		       workloads[i].name, VOLUME_BLOCKS, times.mutex_ns,
+		       times.any_ns);
+	}
+	engine->end();
+}
+
 int main(int argc, char **argv)
 {
 	const struct subject *engine, *cipher;
@@ -126,6 +143,7 @@ int main(int argc, char **argv)
 			confine(&allowed, threads);
 			compare(engine, cipher, threads);
 		}
+		time_locks(engine);
 	}
 	return 0;
 }

@@ -16,9 +16,10 @@ Run = dict[str, Any]
 
 BUILD = Path("build")
 BENCH = BUILD / "bench/engine-bench"
-RATIO_TARGETS = {131072: 0.8, 4096: 0.6}
-SCALING_TARGET = 1.7
-OVERHEAD_TARGET_US = 0.5
+RATIO_TARGET = 0.85
+# Or this share of what the bare cipher gains.
+SCALING_TARGET, SCALING_SHARE = 1.8, 0.95
+LOCKED_TARGETS_US = {"read": 0.1, "write": 0.3}
 
 
 def measure(repeats: int) -> list[Run]:
@@ -35,10 +36,11 @@ def spread(values: list[float]) -> dict[str, float]:
 
 
 def summarise(runs: list[Run], workload: str) -> Run:
-    one, two = (
-        [run for run in runs if (run["workload"], run["threads"]) == (workload, n)]
-        for n in (1, 2)
-    )
+    runs = [run for run in runs if run["workload"] == workload]
+    one, two = ([run for run in runs if run.get("threads") == n] for n in (1, 2))
+
+    def held(key: str) -> dict[str, float]:
+        return spread([r[key] / r["blocks"] / 1000 for r in runs if key in r])
 
     def scaling(key: str) -> dict[str, float]:
         return spread([a[key] / b[key] for a, b in zip(one, two, strict=True)])
@@ -53,6 +55,8 @@ def summarise(runs: list[Run], workload: str) -> Run:
         ),
         "two_threads": scaling("engine_us"),
         "cipher_two_threads": scaling("cipher_us"),
+        "locked_us_per_block": held("locked_ns"),
+        "mutex_us_per_block": held("mutex_ns"),
     }
 
 
@@ -63,20 +67,26 @@ def cell(figure: dict[str, float], met: bool = True) -> str:
 
 def print_table(rows: list[Run]) -> None:
     print(
-        "| Workload | MiB/s | Of the cipher's rate (target 0.8; 4 KiB: 0.6) "
-        f"| Extra µs a block (under {OVERHEAD_TARGET_US}) "
-        f"| Two threads ({SCALING_TARGET}) | The cipher on two |"
+        f"| Workload | MiB/s | Of the cipher's rate (target {RATIO_TARGET}) "
+        f"| Extra µs a block | Two threads ({SCALING_TARGET}) | The cipher on two "
+        "| µs a block under any lock ({read}; writes {write}) "
+        "| Under the volume's mutex |".format(**LOCKED_TARGETS_US)
     )
-    print("|---" * 6 + "|")
+    print("|---" * 8 + "|")
     for row in rows:
-        ratio, overhead = row["of_cipher"], row["overhead_us_per_block"]
+        ratio, locked = row["of_cipher"], row["locked_us_per_block"]
+        two, cipher_two = row["two_threads"], row["cipher_two_threads"]
+        scaling_target = min(SCALING_TARGET, SCALING_SHARE * cipher_two["median"])
+        locked_target = LOCKED_TARGETS_US[row["workload"].split()[-1]]
         cells = [
             f"{row['workload']}, {row['request_bytes'] // 1024} KiB",
             f"{row['mib_per_s']['median']:.0f}",
-            cell(ratio, ratio["median"] >= RATIO_TARGETS[row["request_bytes"]]),
-            cell(overhead, overhead["median"] < OVERHEAD_TARGET_US),
-            cell(row["two_threads"], row["two_threads"]["median"] >= SCALING_TARGET),
-            cell(row["cipher_two_threads"]),
+            cell(ratio, ratio["median"] >= RATIO_TARGET),
+            cell(row["overhead_us_per_block"]),
+            cell(two, two["median"] >= scaling_target),
+            cell(cipher_two),
+            cell(locked, locked["median"] <= locked_target),
+            cell(row["mutex_us_per_block"]),
         ]
         print("| " + " | ".join(cells) + " |")
 

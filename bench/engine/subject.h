@@ -4,6 +4,7 @@
 #define BENCH_SUBJECT_H
 
 #include "format.h"
+#include "locks.h"
 
 #define VOLUME_BLOCKS (256 * 1024)
 #define LARGE_REQUEST_BLOCKS 32
@@ -25,6 +26,8 @@ struct subject {
 
 const struct subject *engine_subject(const char *anchor,
 				     const char *public_key_path);
+/* Between its begin and its end. */
+const struct mutex *engine_mutex(void);
 const struct subject *cipher_subject(void);
 
 #endif

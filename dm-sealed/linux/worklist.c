@@ -7,16 +7,16 @@
 #include "worklist.h"
 
 #define PERCPU_WORKERS 64
+#define MAX_LANES 16U
 
 struct worker_slot {
 	struct work_struct work;
 	struct list_head link;
-	struct sealed_worklist *list;
+	struct lane *lane;
 };
 
-struct sealed_worklist {
-	struct workqueue_struct *queue;
-	void (*handle)(struct list_head *item);
+struct lane {
+	struct sealed_worklist *list;
 
 	spinlock_t lock; /* for the next three */
 	struct list_head items;
@@ -26,88 +26,116 @@ struct sealed_worklist {
 	struct worker_slot workers[];
 };
 
+struct sealed_worklist {
+	struct workqueue_struct *queue;
+	void (*handle)(struct list_head *item);
+	struct lane *lanes[MAX_LANES];
+};
+
 /* Keeps one worker on its way for as long as items wait. */
-static void start_worker(struct sealed_worklist *list)
+static void start_worker(struct lane *lane)
 {
 	struct worker_slot *worker;
 
-	lockdep_assert_held(&list->lock);
-	if (list->starting || list_empty(&list->items) ||
-	    list_empty(&list->idle))
+	lockdep_assert_held(&lane->lock);
+	if (lane->starting || list_empty(&lane->items) ||
+	    list_empty(&lane->idle))
 		return;
-	worker = list_first_entry(&list->idle, struct worker_slot, link);
+	worker = list_first_entry(&lane->idle, struct worker_slot, link);
 	list_del(&worker->link);
-	list->starting = true;
-	queue_work(list->queue, &worker->work);
+	lane->starting = true;
+	queue_work(lane->list->queue, &worker->work);
 }
 
 static void drain(struct work_struct *work)
 {
 	struct worker_slot *worker = container_of(work, typeof(*worker), work);
-	struct sealed_worklist *list = worker->list;
+	struct lane *lane = worker->lane;
 	struct blk_plug plug;
 
 	blk_start_plug(&plug);
-	spin_lock_irq(&list->lock);
-	list->starting = false;
-	while (!list_empty(&list->items)) {
-		struct list_head *item = list->items.next;
+	spin_lock_irq(&lane->lock);
+	lane->starting = false;
+	while (!list_empty(&lane->items)) {
+		struct list_head *item = lane->items.next;
 
 		list_del(item);
-		start_worker(list);
-		spin_unlock_irq(&list->lock);
-		list->handle(item);
+		start_worker(lane);
+		spin_unlock_irq(&lane->lock);
+		lane->list->handle(item);
 		cond_resched();
-		spin_lock_irq(&list->lock);
+		spin_lock_irq(&lane->lock);
 	}
-	list_add(&worker->link, &list->idle);
-	spin_unlock_irq(&list->lock);
+	list_add(&worker->link, &lane->idle);
+	spin_unlock_irq(&lane->lock);
 	blk_finish_plug(&plug);
 }
 
 void sealed_worklist_add(struct sealed_worklist *list, struct list_head *item)
 {
+	struct lane *lane = list->lanes[raw_smp_processor_id() % MAX_LANES];
 	unsigned long flags;
 
-	spin_lock_irqsave(&list->lock, flags);
-	list_add_tail(item, &list->items);
-	start_worker(list);
-	spin_unlock_irqrestore(&list->lock, flags);
+	spin_lock_irqsave(&lane->lock, flags);
+	list_add_tail(item, &lane->items);
+	start_worker(lane);
+	spin_unlock_irqrestore(&lane->lock, flags);
+}
+
+static struct lane *create_lane(struct sealed_worklist *list,
+				unsigned int count)
+{
+	struct lane *lane =
+		kzalloc(struct_size(lane, workers, count), GFP_KERNEL);
+
+	if (!lane)
+		return NULL;
+	lane->list = list;
+	spin_lock_init(&lane->lock);
+	INIT_LIST_HEAD(&lane->items);
+	INIT_LIST_HEAD(&lane->idle);
+	for (unsigned int i = 0; i < count; i++) {
+		INIT_WORK(&lane->workers[i].work, drain);
+		lane->workers[i].lane = lane;
+		list_add_tail(&lane->workers[i].link, &lane->idle);
+	}
+	return lane;
 }
 
 struct sealed_worklist *
 sealed_worklist_create(const char *name, unsigned int flags,
 		       void (*handle)(struct list_head *item))
 {
-	unsigned int count = flags & WQ_UNBOUND ? num_online_cpus() :
-						  PERCPU_WORKERS;
-	struct sealed_worklist *list;
+	/* Each lane has them all, since all requests may come from one CPU. */
+	unsigned int workers = flags & WQ_UNBOUND ? num_online_cpus() :
+						    PERCPU_WORKERS;
+	struct sealed_worklist *list = kzalloc(sizeof(*list), GFP_KERNEL);
 
-	list = kzalloc(struct_size(list, workers, count), GFP_KERNEL);
 	if (!list)
 		return NULL;
+	list->handle = handle;
+	for (unsigned int i = 0; i < min_t(unsigned int, nr_cpu_ids, MAX_LANES);
+	     i++) {
+		list->lanes[i] = create_lane(list, workers);
+		if (!list->lanes[i])
+			goto fail;
+	}
 	list->queue =
 		alloc_workqueue("sealed-%s", WQ_MEM_RECLAIM | flags, 0, name);
-	if (!list->queue) {
-		kfree(list);
-		return NULL;
-	}
-	list->handle = handle;
-	spin_lock_init(&list->lock);
-	INIT_LIST_HEAD(&list->items);
-	INIT_LIST_HEAD(&list->idle);
-	for (unsigned int i = 0; i < count; i++) {
-		INIT_WORK(&list->workers[i].work, drain);
-		list->workers[i].list = list;
-		list_add_tail(&list->workers[i].link, &list->idle);
-	}
-	return list;
+	if (list->queue)
+		return list;
+fail:
+	sealed_worklist_destroy(list);
+	return NULL;
 }
 
 void sealed_worklist_destroy(struct sealed_worklist *list)
 {
 	if (!list)
 		return;
-	destroy_workqueue(list->queue);
+	if (list->queue)
+		destroy_workqueue(list->queue);
+	for (unsigned int i = 0; i < MAX_LANES; i++)
+		kfree(list->lanes[i]);
 	kfree(list);
 }

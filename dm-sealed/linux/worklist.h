@@ -2,7 +2,8 @@
 /*
  * A list that several workers drain. Unlike with a work item per request, adding
  * to a busy list wakes nobody, and one plug covers all that a worker submits in
- * a row.
+ * a row. Each CPU adds to a lane of its own, with its own lock, so only items from
+ * one CPU keep their order.
  */
 #ifndef SEALED_WORKLIST_H
 #define SEALED_WORKLIST_H

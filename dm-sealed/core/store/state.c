@@ -2,6 +2,7 @@
 #include "state.h"
 
 #include "scheduler.h"
+#include "stripes.h"
 
 void sealed_connect_callbacks(struct sealed_shared *shared,
 			      const struct sealed_config *config)
@@ -29,6 +30,9 @@ static void enter_state(struct sealed_shared *shared, enum sealed_state state,
 			enum sealed_log_level level, const char *reason)
 {
 	shared->state = state;
+	/* Before anybody is told (R48). */
+	shared->view.read_error = sealed_read_error(shared);
+	sealed_stripes_publish(shared);
 	shared->state_reason = reason;
 	sealed_log(level, shared->name, "%s%s%s", sealed_state_name(state),
 		   *reason ? ": " : "", reason);

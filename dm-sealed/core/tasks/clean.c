@@ -388,8 +388,11 @@ static bool is_gentle(const struct sealed_clean_task *task)
 
 static bool is_idle(struct sealed_clean_task *task, u64 now_us)
 {
-	if (task->seen_requests != task->volume->requests) {
-		task->seen_requests = task->volume->requests;
+	u64 requests = task->volume->requests +
+		       sealed_stripes_collect(&task->volume->shared);
+
+	if (task->seen_requests != requests) {
+		task->seen_requests = requests;
 		task->busy_us = now_us;
 	}
 	return now_us - task->busy_us >= IDLE_US;

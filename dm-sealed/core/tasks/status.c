@@ -9,6 +9,7 @@ void sealed_volume_status(struct sealed_volume *volume,
 	struct sealed_shared *shared = &volume->shared;
 
 	sealed_lock(shared);
+	sealed_stripes_collect(shared);
 	*status = (struct sealed_status){
 		.state = shared->state,
 		.state_reason = shared->state_reason,

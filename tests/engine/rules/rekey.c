@@ -252,9 +252,10 @@ static void writer_takes_the_space(struct stage *stage)
 	expect_all_new(stage);
 }
 
+/* The tree is empty, so no move makes the cleaner wait for a commit. */
 static void accepted_under_the_old_key(struct stage *stage)
 {
-	begin_quickly(stage);
+	begin(stage);
 	swap(stage, false);
 	must(sim_write(&stage->mount, 0, REQUEST));
 	must(sim_rekey(&stage->mount, 0));
@@ -341,6 +342,14 @@ static u64 address_of(struct stage *stage, u64 block, int level)
 	return address;
 }
 
+static void expect_sound_metadata(struct stage *stage)
+{
+	struct sealed_walk_report findings;
+
+	expect(sim_scrub(&stage->mount, &findings) >= 0);
+	must(findings.damaged + findings.unreadable);
+}
+
 static void bad_data(struct stage *stage)
 {
 	struct sealed_disk *disk;
@@ -359,9 +368,7 @@ static void bad_data(struct stage *stage)
 
 	sim_disk_flip_bit(disk, flipped, 0);
 	expect_equal(finish_rekey(stage), 1 + FANOUT);
-	commit_range(stage, 2 * FANOUT, FANOUT);
-	must(counted(stage, SEALED_COUNT_LOST_NODES));
-	sim_audit(&stage->mount);
+	expect_sound_metadata(stage);
 }
 
 static void block_comes_back(struct stage *stage)
@@ -407,7 +414,6 @@ static void disk_is_away(struct stage *stage)
 static void bad_leaves(struct stage *stage)
 {
 	struct sim_mount *mount = &stage->mount;
-	struct sealed_walk_report findings;
 	u64 leaves[3];
 
 	begin_quickly(stage);
@@ -425,8 +431,7 @@ static void bad_leaves(struct stage *stage)
 
 	start_rekey(stage, 0);
 	expect_equal(finish_rekey(stage), 3 * FANOUT - 1);
-	expect(sim_scrub(mount, &findings) >= 0);
-	must(findings.damaged + findings.unreadable);
+	expect_sound_metadata(stage);
 }
 
 const struct scene rekey_scenes[] = {

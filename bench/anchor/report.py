@@ -138,9 +138,16 @@ def report(store: str, figures: Figures) -> bool:
         Row("1 volume: round trip, median us", figures.one_p50_us),
         Row("1 volume: round trip / bare update", figures.over_bare, at_most=1.5),
         Row("1 volume: commits/s", figures.one_rate),
-        Row("1 volume: p99, 1000 strangers / none", figures.flood_over_quiet, at_most=2, stores=servers.STORES),
+        Row(
+            "1 volume: p99, 1000 strangers / none",
+            figures.flood_over_quiet,
+            at_most=2,
+            stores=servers.STORES,
+        ),
         Row("1000 volumes: commits/s", busy.rate),
-        Row("1000 volumes: rate / 1 volume's", busy.rate / figures.one_rate, at_least=5),
+        Row(
+            "1000 volumes: rate / 1 volume's", busy.rate / figures.one_rate, at_least=5
+        ),
         Row("1000 volumes: commits per sync", busy.updates / busy.syncs, at_least=100),
         Row("1000 volumes: round trip, median ms", busy.p50_us / 1000),
         Row("1000 volumes: round trip, p99 ms", busy.p99_us / 1000),

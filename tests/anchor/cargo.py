@@ -104,10 +104,10 @@ class Calls(Case):
         for turn in range(20):
             cargo = cargoes[volume.value.sequence + 1] = parcels(turn % 3 + 1)
             pairs = [
-                (volume, volume.carry_request(cargo)),
                 (reader, reader.request(Call.FETCH)),
+                (volume, volume.carry_request(cargo)),
             ]
-            self.daemon.together(pairs[:: -1 if turn % 4 == 3 else 1])
+            self.daemon.together(pairs[::-1] if turn % 2 else pairs, seated=True)
             self.assertEqual(reader.cargo, cargoes[reader.value.sequence])
 
     def test_fleet(self):
@@ -115,7 +115,8 @@ class Calls(Case):
         volumes = self.daemon.fleet(280)
         cargo = parcels(32)
         before = self.daemon.report("health")["store_syncs"]
-        replies = self.daemon.together([(v, v.carry_request(cargo)) for v in volumes])
+        pairs = [(v, v.carry_request(cargo)) for v in volumes]
+        replies = self.daemon.together(pairs, seated=True)
         self.assertEqual({reply.status for reply in replies}, {Status.OK})
         self.assertLessEqual(self.daemon.report("health")["store_syncs"] - before, 5)
         self.restart()
@@ -189,7 +190,8 @@ class Connections(Case):
         strangers = []
         for _ in range(MAX_HELD // 32 + 20):
             strangers.append(self.enterContext(connect(daemon.path)))
-            strangers[-1].sendall(junk)
+            with contextlib.suppress(ConnectionError):
+                strangers[-1].sendall(junk)
         closed = 'closed_connections_total{cause="over-memory"}'
         wait_for(lambda: daemon.metric(closed) >= 21, "strangers to make way")
         self.assertLessEqual(daemon.metric("held_parcels"), MAX_HELD)

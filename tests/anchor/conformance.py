@@ -208,7 +208,9 @@ class Conformance:
         status = volume.insist(volume.carry_request(cargo)).status
         found = status, volume.fetch(), volume.value.sequence - before.sequence
         declined = Status.UNSUPPORTED, b"", 0
-        self.assertEqual(found, (Status.OK, cargo, 1) if volume.will_carry else declined)
+        self.assertEqual(
+            found, (Status.OK, cargo, 1) if volume.will_carry else declined
+        )
         volume.commit()
 
     def test_rekey(self):

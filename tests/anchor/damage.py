@@ -77,11 +77,15 @@ class Damage:
 
 class Sqlite(Damage, harness.Sqlite, harness.Case):
     def stored(self, volume_id):
-        return self.daemon.query("SELECT record FROM volumes WHERE uuid = ?", volume_id)[0][0]
+        return self.daemon.query(
+            "SELECT record FROM volumes WHERE uuid = ?", volume_id
+        )[0][0]
 
     def replace(self, volume_id, data):
         if data:
-            self.daemon.query("UPDATE volumes SET record = ? WHERE uuid = ?", data, volume_id)
+            self.daemon.query(
+                "UPDATE volumes SET record = ? WHERE uuid = ?", data, volume_id
+            )
         else:
             self.daemon.query("DELETE FROM volumes WHERE uuid = ?", volume_id)
 

@@ -11,7 +11,16 @@ import unittest
 from contextlib import ExitStack, closing
 from pathlib import Path
 
-from client import ZERO, Call, Status, Volume, connect, new_key, public_pem, receive_reply
+from client import (
+    ZERO,
+    Call,
+    Status,
+    Volume,
+    connect,
+    new_key,
+    public_pem,
+    receive_reply,
+)
 from tests.lib import anchor as servers
 
 ROUNDS = int(os.environ.get("ANCHOR_ROUNDS", "1"))
@@ -62,10 +71,14 @@ class Anchord(servers.Anchord):
         )
         return key
 
-    def together(self, pairs):
-        """Has every (volume, request) waiting when the daemon next looks."""
+    def together(self, pairs, *, seated=False):
+        """Has every (volume, request) waiting when the daemon next looks. If `seated`,
+        each connection has shown its key before."""
         with ExitStack() as stack:
             links = [stack.enter_context(connect(self.path)) for _ in pairs]
+            for link, (volume, _) in zip(links, pairs if seated else ()):
+                link.sendall(volume.request(Call.READ))
+                receive_reply(link)
             # Connections are accepted in order, so these are in by its answer.
             Volume(self).call(Call.READ)
             self.send(signal.SIGSTOP)

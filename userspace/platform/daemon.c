@@ -239,7 +239,7 @@ static void take_request(struct connection *connection)
 	event_del(connection->event);
 }
 
-/* These three return false if there is no more to do. @connection may be gone. */
+/* These three return false if that is all for now. @connection may be gone. */
 
 static bool begin_parcel(struct connection *connection)
 {
@@ -289,7 +289,8 @@ static bool finish_parcel(struct connection *connection)
 		return false;
 	connection->is_in_parcel = false;
 	connection->received = 0;
-	return true;
+	/* R31: a stranger's turn costs about as much as it would with no parcels. */
+	return connection->caller.seat;
 }
 
 static void on_readable(int socket, short what, void *argument)

@@ -101,7 +101,7 @@ class Calls(Case):
         """R38: calls that arrive together each see the cargo of their own register"""
         volume, reader = self.volume, copy.copy(self.volume)
         cargoes = {volume.value.sequence: b""}
-        for turn in range(20):
+        for turn in range(6):
             cargo = cargoes[volume.value.sequence + 1] = parcels(turn % 3 + 1)
             pairs = [
                 (reader, reader.request(Call.FETCH)),

@@ -7,6 +7,7 @@ import re
 import signal
 import sqlite3
 import tempfile
+import time
 import unittest
 from contextlib import ExitStack, closing
 from pathlib import Path
@@ -73,10 +74,10 @@ class Anchord(servers.Anchord):
 
     def together(self, pairs, *, seated=False):
         """Has every (volume, request) waiting when the daemon next looks. If `seated`,
-        each connection has shown its key before."""
+        each volume's first connection has its seat."""
         with ExitStack() as stack:
             links = [stack.enter_context(connect(self.path)) for _ in pairs]
-            for link, (volume, _) in zip(links, pairs if seated else ()):
+            for link, (volume, _) in [*zip(links, pairs)][::-1] if seated else ():
                 link.sendall(volume.request(Call.READ))
                 receive_reply(link)
             # Connections are accepted in order, so these are in by its answer.
@@ -85,6 +86,8 @@ class Anchord(servers.Anchord):
             os.waitid(os.P_PID, self.process.pid, os.WSTOPPED)
             for link, (_, request) in zip(links, pairs):
                 link.sendall(request)
+            # So that a stranger's turn is due, and it joins the first batch.
+            time.sleep(0.003)
             self.send(signal.SIGCONT)
             replies = [receive_reply(link) for link in links]
         checked = [v.check(q, reply) for (v, q), reply in zip(pairs, replies)]

@@ -13,7 +13,13 @@ STACKS = {
     "aged": "Aged",
     "aged-tight": "Aged, 5% spare",
 }
-DISKS = {"nvme": "NVMe", "cloud": "Cloud", "far": "Far", "device": "Device", "any": "Any"}
+DISKS = {
+    "nvme": "NVMe",
+    "cloud": "Cloud",
+    "far": "Far",
+    "device": "Device",
+    "any": "Any",
+}
 # Filled in order before any row runs, since a hole costs nothing to read.
 FILLED_MIB = {"nvme": 128, "cloud": 48, "far": 48, "device": 1024}
 
@@ -165,5 +171,9 @@ def is_judged(disk: str, row: str, stack: str) -> bool:
     if stack.startswith("aged"):
         rows = [t.row for t in AGED_TARGETS if disk in (t.disk, "device")]
         return stack == "aged-tight" and row in rows
-    peers = [t.peer for t in TARGETS + FAR_TARGETS if t.row == row and disk in (t.disk, "device")]
+    peers = [
+        t.peer
+        for t in TARGETS + FAR_TARGETS
+        if t.row == row and disk in (t.disk, "device")
+    ]
     return stack.startswith(("sealed", *peers))

@@ -8,7 +8,17 @@ from collections.abc import Collection
 
 from .rows import ROWS, STACKS
 
-PARTS = ("images", "nvme", "cloud", "far", "aged", "postgres", "trace", "scale", "crash")
+PARTS = (
+    "images",
+    "nvme",
+    "cloud",
+    "far",
+    "aged",
+    "postgres",
+    "trace",
+    "scale",
+    "crash",
+)
 
 
 def names(variable: str, known: Collection[str]) -> list[str]:

@@ -3,8 +3,15 @@
 # The two promises: what was written against the release keeps working, and what
 # was stored with it opens whole. The release is built from the history.
 
+export PROMISED ?= 0.1
+ifeq ($(PROMISED),0.1)
 RELEASE_COMMIT := a8d360f024427f82b3b87be3725d789d320f2202
-RELEASED := $(BUILD)/released
+export RELEASED_EDITOR := tests/cli/scribe
+else
+RELEASE_COMMIT := 0dd51209c3b385a2b5522f342d602571cdc97429
+export RELEASED_EDITOR := tests/cli/edit-image
+endif
+RELEASED := $(BUILD)/released-$(PROMISED)
 TEST_PACKAGES += git clang python3 python3-cryptography swtpm etcd-server \
 	etcd-client openssl
 
@@ -22,7 +29,7 @@ MAKE_RELEASE = $(MAKE) -s -C $(RELEASED) BUILD=build CFLAGS=-O1 WARNINGS=-w \
 	KEYS_DIR=$(abspath $(KEYS_DIR))
 
 $(RELEASED)/.tools: $(RELEASED)/.extracted
-	@+$(MAKE_RELEASE) $(addprefix build/,$(PROMISED_TOOLS) tests/cli/scribe) \
+	@+$(MAKE_RELEASE) $(addprefix build/,$(PROMISED_TOOLS) $(RELEASED_EDITOR)) \
 		>/dev/null
 	@touch $@
 
@@ -46,3 +53,8 @@ suite-promises: promises-programs
 
 suite-promises-vm: promises-vm-programs
 	@tests/promises/upgrade.sh
+
+SOAKS += promises-0.2
+.PHONY: soak-promises-0.2
+soak-promises-0.2:
+	@$(MAKE) suite-promises PROMISED=0.2

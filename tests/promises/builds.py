@@ -12,7 +12,9 @@ from pathlib import Path
 from tests.lib.anchor import Anchord, start_store
 
 TODAY = Path(__file__).resolve().parents[2]
-RELEASE = TODAY / "build" / "released"
+PROMISED = os.environ.get("PROMISED", "0.1")
+RELEASE = TODAY / "build" / f"released-{PROMISED}"
+EDITOR = RELEASE / "build" / os.environ.get("RELEASED_EDITOR", "tests/cli/scribe")
 BLOCK = 4096
 
 
@@ -65,7 +67,7 @@ class Volume:
     def commit_and_crash(self, byte):
         """The release's engine commits twice, writes more, and never closes."""
         run(
-            *(RELEASE / "build/tests/cli/scribe", self.path, self.key),
+            *(EDITOR, self.path, self.key),
             *(self.anchor.address, f"write:3:40:{byte}", "commit", "discard:30:20"),
             *("commit", f"write:0:400:{byte + 1}"),
         )

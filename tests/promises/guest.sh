@@ -8,7 +8,7 @@
 . tests/kernel/volume.sh
 . tests/promises/client.sh
 
-RELEASED=$REPO/build/released
+RELEASED=$REPO/build/released-0.1
 COUNTER=$ANCHOR
 NONCE=00112233445566778899aabbccddeeff
 

@@ -4,7 +4,16 @@
 import json
 import shutil
 
-from tests.promises.builds import BLOCK, RELEASE, TODAY, Site, run, sealedctl
+from tests.promises.builds import (
+    BLOCK,
+    EDITOR,
+    PROMISED,
+    RELEASE,
+    TODAY,
+    Site,
+    run,
+    sealedctl,
+)
 
 
 class Mixed(Site):
@@ -58,18 +67,18 @@ class Mixed(Site):
     def test_compat(self):
         """the release reads and writes what today's tools make with --compat"""
         self.serve(TODAY)
-        volume = self.filled(TODAY, "disk", "--compat", "0.1")
+        volume = self.filled(TODAY, "disk", "--compat", PROMISED)
         volume.commit_and_crash(7)
         volume.check(RELEASE)
 
     def test_defrag(self):
         """the release reads and writes a volume that it aged and today's defragged"""
         self.serve(TODAY)
-        volume = self.filled(TODAY, "disk", "--compat", "0.1")
+        volume = self.filled(TODAY, "disk", "--compat", PROMISED)
         target = volume.path, volume.key, self.anchor.address
         blocks = [number * 37 % 512 for number in range(300)]
         writes = (f"write:{block}:1:{block % 251}" for block in blocks)
-        run(RELEASE / "build/tests/cli/scribe", *target, *writes, "commit")
+        run(EDITOR, *target, *writes, "commit")
         for block in blocks:
             data = bytes([block % 251]) * BLOCK
             volume.plain[block * BLOCK : (block + 1) * BLOCK] = data
@@ -80,8 +89,8 @@ class Mixed(Site):
         volume.commit_and_crash(7)
         volume.check(TODAY)
 
-    def test_twins(self):
-        """the release refuses a volume with twins as unsupported"""
+    def test_features(self):
+        """the release refuses a volume with today's features as unsupported"""
         self.serve(TODAY)
         new, upgraded = self.filled(TODAY, "new"), self.filled(RELEASE, "old")
         upgraded.ctl(TODAY, "upgrade")

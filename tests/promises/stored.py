@@ -3,9 +3,19 @@
 
 import json
 import shutil
+import unittest
 
 from tests.lib.layout import Sealed
-from tests.promises.builds import BLOCK, RELEASE, TODAY, Site, run, sealedctl
+from tests.promises.builds import (
+    BLOCK,
+    EDITOR,
+    PROMISED,
+    RELEASE,
+    TODAY,
+    Site,
+    run,
+    sealedctl,
+)
 
 
 class Volumes(Site):
@@ -36,11 +46,12 @@ class Volumes(Site):
         self.assertIn(b"twins", volume.ctl(TODAY, "upgrade"))
         volume.check(TODAY)
 
+    @unittest.skipIf(PROMISED != "0.1", "later releases heal it themselves")
     def test_stuck(self):
         """a volume that the release left read-only, by a bad leaf, heals"""
         volume = self.filled(RELEASE)
         target = volume.path, volume.key, self.anchor.address
-        release = RELEASE / "build/tests/cli/scribe", *target
+        release = EDITOR, *target
         today = TODAY / "build/tests/cli/edit-image", *target
         # More commits than the ring holds, so the tree has to take them.
         churn = ["write:1000:1:0", "commit"] * 150

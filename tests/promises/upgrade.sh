@@ -9,7 +9,7 @@ VM_CPUS=1
 # shellcheck source=tests/lib/vm.sh
 . "$(dirname "$0")/../lib/vm.sh"
 
-RELEASED=$REPO/build/released
+RELEASED=$REPO/build/released-0.1
 guest=$REPO/tests/promises/guest.sh
 status=0
 

@@ -95,7 +95,9 @@ failing_disk() {
 	new_volume --disk-timeout 0
 	put old 0 fsync
 	flakey error_writes
-	fails put new 0 fsync
+	put new 0
+	# Not a flush, which the anchor would carry whatever the disk does.
+	fails tell commit
 	swap_table disk "$(linear 64M)"
 	fails put new 0 fsync
 	fails has state=ok
@@ -197,7 +199,7 @@ detached_disk() {
 	dmesg --clear
 	echo "$address" >$driver/unbind
 	if [ "$1" = busy ]; then
-		spawn put lost 0 fsync
+		spawn put doubtful 1 fsync
 		eventually logged 'failed: the disk was detached'
 		fails wait $!
 	fi

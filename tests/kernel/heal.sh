@@ -64,7 +64,12 @@ vm_anchor_start
 head -c 32 /dev/urandom >"$VM_DIR/shared/volume.key"
 head -c $((602 * 4096)) /dev/zero | tr '\0' A >"$VM_DIR/shared/expected"
 for part in "${PARTS[@]}"; do
-	add_volume "$part"
+	if [ "$part" = label ]; then
+		# Or the anchor would carry it, and its twin go untried.
+		add_volume label --compat 0.2.0
+	else
+		add_volume "$part"
+	fi
 	if [ "$part" = twin ]; then
 		damage twin node 2
 	else

@@ -118,11 +118,11 @@ Any command can be interrupted and run again. If the first run had finished, *fo
 	goes to standard error, and it must not write to the volume. Keep the evidence
 	where the host cannot swap it for an older line.
 
-	XFS directly on the volume is thawed before _COMMAND_ starts, and any other filesystem
+	XFS directly on the volume is thawed as _COMMAND_ starts, and any other filesystem
 	when it ends. A process called *sealed-thaw* does both, even if *sealedctl*, its process
 	group or its control group is killed; if that one is killed too, use *fsfreeze*(8). A
 	filesystem that was frozen already stays so. One that is mounted only in another
-	namespace is synced but not frozen, with a warning.
+	namespace, or that holds the file of standard error, is synced but not frozen, with a warning.
 
 	To snapshot several volumes at one moment, nest them. While another volume is held
 	or is *waiting*, *atomic* and *backup* sync only what is stacked on

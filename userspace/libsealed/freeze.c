@@ -8,6 +8,7 @@
 #include <sys/ioctl.h>
 #include <sys/prctl.h>
 #include <sys/socket.h>
+#include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -37,6 +38,15 @@ static bool is_claimed(const char *node)
 		return errno == EBUSY;
 	close(fd);
 	return false;
+}
+
+/* A process that writes to a frozen filesystem cannot even be killed. */
+static bool takes_our_messages(const struct sealed_layer *layer)
+{
+	struct stat root, log;
+
+	return !fstat(layer->root, &root) && !fstat(STDERR_FILENO, &log) &&
+	       S_ISREG(log.st_mode) && log.st_dev == root.st_dev;
 }
 
 static int freeze(struct keeper *keeper, const struct sealed_layer *layer)
@@ -82,6 +92,12 @@ static void freeze_layer(void *context, const struct sealed_layer *layer)
 		     layer->node);
 	if (!layer->folder || keeper->failure)
 		return;
+	if (takes_our_messages(layer)) {
+		note(handle,
+		     "not freezing %s, since standard error is a file on it; its image is as after a crash",
+		     layer->folder);
+		return;
+	}
 	error = freeze(keeper, layer);
 	if (error == -EBUSY)
 		note(handle, "%s is frozen already, and stays so",

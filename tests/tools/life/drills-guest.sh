@@ -84,7 +84,7 @@ drill_needs_the_freeze() {
 }
 
 only_xfs_thaws_at_the_cut() {
-	sealedctl backup xfs -- sh -c 'fsfreeze -u xfs 2>&1 | grep Invalid'
+	sealedctl backup xfs -- touch xfs/early
 	sealedctl backup ext4 -- sh -c 'fsfreeze -f ext4 2>&1 | grep busy'
 }
 
@@ -99,6 +99,12 @@ thaws_whatever_kills() {
 	is_thawed ext4
 	exits 127 sealedctl backup ext4 -- no-such-program
 	is_thawed ext4
+}
+
+spares_its_own_log() {
+	sealedctl backup ext4 -- echo chatter 2>ext4/log
+	grep 'not freezing' ext4/log
+	grep chatter ext4/log
 }
 
 leaves_anothers_freeze() {
@@ -206,6 +212,7 @@ check 'and on XFS' drill_shows_all xfs
 check 'without the freeze it does not' drill_needs_the_freeze
 check 'XFS thaws at the cut, and ext4 at the end' only_xfs_thaws_at_the_cut
 check 'a killed process group or control group leaves nothing frozen' thaws_whatever_kills
+check "the filesystem that takes the messages is not frozen" spares_its_own_log
 check "somebody else's freeze stays" leaves_anothers_freeze
 check 'what is stacked on the volume freezes, and what covers its folder does not' freezes_the_stack_and_no_more
 check 'backups nest' nests

@@ -28,7 +28,9 @@ for disk in unused data logs mail; do
 done
 mkdir "$VM_DIR/tpm" "$VM_DIR/shared/tang"
 /usr/libexec/tangd-keygen "$VM_DIR/shared/tang"
-VM_QEMU_ARGS=(-chardev "socket,id=tpm,path=$VM_DIR/tpm.sock"
+# With vmlinux, QEMU 7.2 loads the initrd over the ACPI tables, which a TPM enlarges.
+VM_QEMU_ARGS=(-kernel "$KERNELS_DIR/$VM_KERNEL/vmlinuz"
+	-chardev "socket,id=tpm,path=$VM_DIR/tpm.sock"
 	-tpmdev "emulator,id=tpm,chardev=tpm" -device "tpm-tis,tpmdev=tpm")
 # shellcheck disable=SC2119 # its arguments are optional
 vm_anchor_start
@@ -37,9 +39,9 @@ start_tpm
 vm_start tests/tools/packaging/guest/brokers-init.sh "$VM_DIR/root" first
 vm_await '^# the power may go'
 vm_power_cut
-tee "$VM_DIR/first" <"$VM_DIR/output"
+cat "$VM_DIR/output"
 vm_log_is_clean
+! grep -q '^not ok' "$VM_DIR/output" || exit 1
 wait "$tpm" || :
 start_tpm
 vm_run tests/tools/packaging/guest/brokers-init.sh "$VM_DIR/root" second
-! grep -q '^not ok' "$VM_DIR/first"

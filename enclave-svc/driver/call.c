@@ -2,9 +2,11 @@
 /* Calls to the monitor, as esgx/calls.h describes them. */
 #include "driver.h"
 
+#include <linux/cc_platform.h>
 #include <linux/cpuhotplug.h>
 
 #include <asm/fpu/api.h>
+#include <asm/fpu/xcr.h>
 #include <asm/msr.h>
 
 #define CPUID_SGX 0x12
@@ -18,22 +20,46 @@ struct caller {
 
 static DEFINE_PER_CPU(struct caller, callers);
 static int hotplug_state;
+static bool is_snp;
 
-/* The monitor needs no request in the GHCB MSR, which would cost a second exit. */
-static u32 call_monitor(enum esgx_call call, u64 rcx, u64 rdx, u64 third)
+static u32 call_monitor(u64 rax, u64 rcx, u64 rdx, u64 third)
 {
 	struct esgx_calling_area *area = this_cpu_read(callers.area);
-	u64 rax = ESGX_CALL(call);
 
 	lockdep_assert_irqs_disabled();
 	WRITE_ONCE(area->call_pending, 1);
-	asm volatile("mov %3, %%r8; rep; vmmcall"
-		     : "+a"(rax), "+c"(rcx), "+d"(rdx)
-		     : "r"(third)
-		     : "r8", "memory");
+	/* The host may ignore a request, and an NMI's handler may replace it. */
+	do {
+		/* On SVM it would only cost a second exit. */
+		if (is_snp)
+			wrmsrl(ESGX_MSR_GHCB,
+			       ESGX_GHCB_REQUEST(ESGX_LEVEL_ENCLS));
+		asm volatile("mov %3, %%r8; rep; vmmcall"
+			     : "+a"(rax), "+c"(rcx), "+d"(rdx)
+			     : "r"(third)
+			     : "r8", "memory");
+	} while (is_snp && READ_ONCE(area->call_pending));
 	if (WARN_ON_ONCE(READ_ONCE(area->call_pending)))
 		return ESGX_UNSUPPORTED_PROTOCOL;
 	return rax;
+}
+
+static u32 call_with_vectors(u64 rax, u64 rcx)
+{
+	struct xregs_state *vectors =
+		(void *)this_cpu_read(callers.area) + ESGX_CALLING_AREA_VECTORS;
+	const u32 components = xgetbv(XCR_XFEATURE_ENABLED_MASK) &
+			       (ESGX_XFRM_LEGACY | ESGX_XFRM_AVX);
+	u32 status;
+
+	memset(&vectors->header, 0, sizeof(vectors->header));
+	asm volatile("xsave64 (%0)" ::"r"(vectors), "a"(components), "d"(0)
+		     : "memory");
+	status = call_monitor(rax, rcx, 0, 0);
+	vectors->header.xfeatures &= components;
+	asm volatile("xrstor64 (%0)" ::"r"(vectors), "a"(components), "d"(0)
+		     : "memory");
+	return status;
 }
 
 u32 esgx_call(enum esgx_call call, u64 rcx, u64 rdx, u64 r8)
@@ -42,7 +68,10 @@ u32 esgx_call(enum esgx_call call, u64 rcx, u64 rdx, u64 r8)
 	u32 status;
 
 	local_irq_save(flags);
-	status = call_monitor(call, rcx, rdx, r8);
+	if (is_snp && call == ESGX_CALL_ENCLU)
+		status = call_with_vectors(ESGX_CALL(call), rcx);
+	else
+		status = call_monitor(ESGX_CALL(call), rcx, rdx, r8);
 	local_irq_restore(flags);
 	return status;
 }
@@ -153,6 +182,7 @@ static void free_callers(void)
 
 int esgx_calls_init(void)
 {
+	is_snp = cc_platform_has(CC_ATTR_GUEST_SEV_SNP);
 	hotplug_state = -ENODEV;
 	if (boot_cpu_data.cpuid_level >= CPUID_SGX &&
 	    (cpuid_eax(CPUID_SGX) & CPUID_SGX1))

@@ -6,13 +6,14 @@ MONITOR_CLONE ?= 1
 MONITOR := $(BUILD)/monitor/monitor.bin
 BUILD_PACKAGES += binutils linux-libc-dev
 
-MONITOR_SOURCES := $(wildcard enclave-svc/monitor/svm/*.[cS] \
+MONITOR_SHARED := $(wildcard enclave-svc/monitor/common/*.c \
 	enclave-svc/monitor/core/*.c) dm-sealed/common/hkdf.c \
 	$(BEARSSL_SOURCES) $(FREESTANDING_SOURCES)
 ifeq ($(MONITOR_CLONE),0)
-MONITOR_SOURCES := $(filter-out enclave-svc/monitor/core/clone%, \
-	$(MONITOR_SOURCES))
+MONITOR_SHARED := $(filter-out enclave-svc/monitor/core/clone%, \
+	$(MONITOR_SHARED))
 endif
+MONITOR_SOURCES := $(wildcard enclave-svc/monitor/svm/*.[cS]) $(MONITOR_SHARED)
 
 # The vector registers are the guest's or an enclave's, and NMIs use our stack.
 MONITOR_FLAGS := -O2 -g -ffreestanding -fno-pie -mgeneral-regs-only \
@@ -22,7 +23,7 @@ MONITOR_FLAGS := -O2 -g -ffreestanding -fno-pie -mgeneral-regs-only \
 	-ffunction-sections -U_FORTIFY_SOURCE \
 	-DMONITOR_CLONE=$(MONITOR_CLONE) -DPLATFORM_KEY='"$(PLATFORM_KEY)"'
 MONITOR_SCRIPT := enclave-svc/monitor/svm/monitor.ld
-MONITOR_LINK := -nostdlib -static -no-pie -T $(MONITOR_SCRIPT) $(BEARSSL_LIBS) \
+MONITOR_LINK := -nostdlib -static -no-pie $(BEARSSL_LIBS) \
 	-Xlinker --gc-sections -Xlinker --build-id=none \
 	-Xlinker --no-warn-rwx-segments
 MONITOR_VARIANT := monitor$(MONITOR_CLONE)
@@ -39,10 +40,29 @@ $(MONITOR_SETTING):
 	@touch $@
 
 $(eval $(call program,$(MONITOR:.bin=.elf),$(MONITOR_VARIANT), \
-	$(MONITOR_SOURCES),$$(MONITOR_LINK)))
+	$(MONITOR_SOURCES),-T $(MONITOR_SCRIPT) $$(MONITOR_LINK)))
 $(MONITOR:.bin=.elf): $(MONITOR_SCRIPT) $(MONITOR_SETTING)
 
 $(BUILD)/monitor/%.bin: $(BUILD)/monitor/%.elf
 	@objcopy -O binary $< $@
 
 PROGRAMS += $(MONITOR)
+
+# The SEV-SNP monitor has run on no silicon, so only `make snp` builds it.
+SNP_MONITOR := $(BUILD)/monitor/snp-monitor
+SNP_IGVM := $(BUILD)/monitor/monitor.igvm
+SNP_MEASUREMENT := $(BUILD)/monitor/monitor.measurement
+SNP_SCRIPT := enclave-svc/monitor/snp/monitor.ld
+
+$(eval $(call program,$(SNP_MONITOR).elf,$(MONITOR_VARIANT), \
+	$(wildcard enclave-svc/monitor/snp/*.[cS]) $(MONITOR_SHARED), \
+	-T $(SNP_SCRIPT) $$(MONITOR_LINK)))
+$(SNP_MONITOR).elf: $(SNP_SCRIPT) $(MONITOR_SETTING)
+
+$(SNP_IGVM) $(SNP_MEASUREMENT) &: enclave-svc/monitor/snp/make-igvm.py \
+		$(SNP_MONITOR).elf $(SNP_MONITOR).bin
+	@echo "  IGVM    $(SNP_IGVM)"
+	@$^ $(SNP_IGVM) >$(SNP_MEASUREMENT)
+
+.PHONY: snp
+snp: $(SNP_IGVM)

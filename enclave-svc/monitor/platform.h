@@ -34,13 +34,26 @@ struct monitor_config {
 	u32 mxcsr_mask;
 	/* Until it is provisioned, give sealing keys that last one boot. */
 	bool offers_boot_keys;
+	/* The bit that makes a page table's entry private, or 0. */
+	u64 private_bit;
+	/* The last entry of each enclave's top table: the platform's, or 0. */
+	u64 last_entry;
 };
 
 u64 monitor_pool_pages(u64 guest_pages);
 /* Once, before the guest runs. Returns 0 or a negative errno. */
 int monitor_init(const struct monitor_config *config);
-/* Then for each run of whole pages that is the guest's RAM, and no other. */
+/*
+ * Then for each run of whole pages that is the guest's RAM, and no other. Once
+ * the guest runs, this and the next two need the lock.
+ */
 void monitor_add_ram(u64 address, u64 pages);
+/* Refuses, and changes nothing, if an enclave has or can reach any of them. */
+bool monitor_remove_ram(u64 address, u64 pages);
+/* NULL unless the bytes lie in one page that is the guest's. */
+void *monitor_guest_memory(u64 address, size_t size);
+void monitor_lock(unsigned int cpu);
+void monitor_unlock(void);
 /* EAX to EDX of CPUID leaf 0x12, which the guest should see. */
 void monitor_cpuid(u32 subleaf, u32 registers[4]);
 /*
@@ -56,9 +69,10 @@ u32 monitor_call(unsigned int cpu, u64 rax, u64 rcx, u64 rdx, u64 r8);
 void platform_relax(void);
 
 /*
- * Takes a page of RAM from the guest, or gives it back. Cannot fail. A page
- * that is given back is usable at once; one that is taken is out of reach after
- * platform_flush_guest().
+ * Takes a page of RAM from the guest, or gives it back. A page that is given
+ * back is usable at once; one that is taken is out of reach after
+ * platform_flush_guest(). Only a hostile host can make this fail, and then it
+ * does not return: the lock stays taken, so no later call does either.
  */
 void platform_guest_access(u64 page, bool allowed);
 /* On return, no CPU can use a guest translation from before the call. */
@@ -101,10 +115,11 @@ struct platform_context {
 /*
  * Runs enclave code, from an empty TLB, until something happens: in 64-bit mode
  * at CPL 3, with NX, FSGSBASE and XSAVE on, SYSCALL and debug registers off, no
- * port access and every exception intercepted. No descriptor table is mapped.
+ * port access and every exception intercepted. It can read no descriptor table.
  *
  * x87, SSE and AVX registers pass untouched between guest, monitor and enclave,
- * so the monitor is built with -mgeneral-regs-only.
+ * so the monitor is built with -mgeneral-regs-only. Where each has registers of
+ * its own, the platform copies them.
  */
 enum platform_exit platform_run(unsigned int cpu,
 				struct platform_context *context);

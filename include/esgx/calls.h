@@ -7,7 +7,9 @@
  * to ESGX_MSR_GHCB and run `rep; vmmcall` with ESGX_CALL(number) in RAX and the
  * arguments in RCX, RDX and R8. The monitor clears call_pending, leaves
  * ESGX_GHCB_RESPONSE in the MSR and returns a status in RAX. Only SEV-SNP's host
- * reads the request: on SVM a driver may leave that MSR alone.
+ * reads the request: on SVM a driver may leave that MSR alone. That host may also
+ * return without running the monitor, so repeat while call_pending is set. Unlike
+ * TEEVisor, this monitor takes every call at ESGX_LEVEL_ENCLS.
  *
  * Addresses are guest-physical but for those called linear. A structure lies
  * within one page that the guest owns. A page that is given to an enclave must
@@ -32,6 +34,12 @@ struct esgx_calling_area {
 	u8 reserved[7];
 	u8 buffer[ESGX_PAGE_BYTES - 8];
 };
+
+/*
+ * On SEV-SNP each VMPL has its own vector registers. For ESGX_CALL_ENCLU they go
+ * in and come out at this offset of the calling area, in XSAVE's standard form.
+ */
+#define ESGX_CALLING_AREA_VECTORS 64
 
 #define ESGX_PROTOCOL 0x10ULL
 #define ESGX_CALL(number) (ESGX_PROTOCOL << 32 | (number))

@@ -207,8 +207,6 @@ struct call_args {
 	u64 rcx, rdx, r8;
 };
 
-void monitor_lock(unsigned int cpu);
-void monitor_unlock(void);
 /* Around BearSSL, which would spoil vector registers and leave keys in them. */
 void monitor_borrow_vectors(void);
 void monitor_return_vectors(void);
@@ -244,7 +242,7 @@ u32 secinfo_parse(u64 *flags, const struct esgx_secinfo *secinfo, u64 allowed);
 /* With accessed and dirty, so that the processor never writes to a table. */
 #define PTE_USER (BIT_ULL(2) | BIT_ULL(5) | BIT_ULL(6))
 #define PTE_NO_EXECUTE BIT_ULL(63)
-#define PTE_ADDRESS (BIT_ULL(52) - PAGE)
+#define PTE_ADDRESS ((BIT_ULL(52) - PAGE) & ~monitor.config.private_bit)
 /* Ours. An enclave's page keeps its entry even while it is not present. */
 #define PTE_ENCLAVE BIT_ULL(9)
 #define PTE_METADATA BIT_ULL(10) /* a frozen enclave's TCS and SSA pages */
@@ -270,6 +268,8 @@ void pagetable_flush(const struct enclave *enclave);
 static inline void pagetable_store(struct enclave *enclave, u64 linear,
 				   u64 *slot, u64 entry)
 {
+	if (entry)
+		entry |= monitor.config.private_bit;
 	__atomic_store_n(slot, entry, __ATOMIC_RELEASE);
 	if (enclave->user_entries && !enclave->user_level &&
 	    range_has(&enclave->id.user, linear))

@@ -116,6 +116,23 @@ void monitor_add_ram(u64 address, u64 pages)
 			epcm_of(address)->kind = PAGE_GUEST;
 }
 
+bool monitor_remove_ram(u64 address, u64 pages)
+{
+	u64 i;
+
+	for (i = 0; i < pages; i++)
+		if (epcm_check_free(address + i * PAGE))
+			return false;
+	for (i = 0; i < pages; i++)
+		epcm_of(address + i * PAGE)->kind = PAGE_ABSENT;
+	return true;
+}
+
+void *monitor_guest_memory(u64 address, size_t size)
+{
+	return guest_check(address, size, 1) ? NULL : monitor_memory(address);
+}
+
 /* No subleaf lists an EPC section: any page of RAM will do. */
 void monitor_cpuid(u32 subleaf, u32 registers[4])
 {

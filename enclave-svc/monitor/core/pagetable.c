@@ -12,7 +12,8 @@
 
 #define TOP_LEVEL 3
 #define TABLE_BITS 9
-#define PTE_TABLE (PTE_PRESENT | PTE_WRITE | PTE_USER)
+#define PTE_TABLE \
+	(PTE_PRESENT | PTE_WRITE | PTE_USER | monitor.config.private_bit)
 
 static u64 span_of(int level)
 {
@@ -22,6 +23,12 @@ static u64 span_of(int level)
 static unsigned int index_of(u64 linear, int level)
 {
 	return (linear / PAGE >> (TABLE_BITS * level)) % TABLE_ENTRIES;
+}
+
+/* The upper half of the address space is not an enclave's. */
+static unsigned int entries_at(int level)
+{
+	return level == TOP_LEVEL ? TABLE_ENTRIES / 2 : TABLE_ENTRIES;
 }
 
 static u64 *table_at(u64 entry)
@@ -45,6 +52,14 @@ static u64 allocate_table(void)
 	return table;
 }
 
+static u64 allocate_root(void)
+{
+	u64 root = allocate_table();
+
+	table_at(root)[TABLE_ENTRIES - 1] = monitor.config.last_entry;
+	return root;
+}
+
 /* The link is not a present entry, should a CPU still walk through here. */
 static void free_table(u64 entry)
 {
@@ -59,7 +74,7 @@ static void create_user_tables(struct enclave *enclave)
 	int level = TOP_LEVEL;
 	u64 *table;
 
-	enclave->user_root = allocate_table();
+	enclave->user_root = allocate_root();
 	table = table_at(enclave->user_root);
 	for (; span_of(level) > user->size; level--) {
 		u64 below = allocate_table();
@@ -75,7 +90,7 @@ u32 pagetable_create(struct enclave *enclave)
 {
 	if (monitor.free_tables < 1 + (TOP_LEVEL + 1))
 		return ESGX_ERROR(ESGX_NO_MEMORY);
-	enclave->root = allocate_table();
+	enclave->root = allocate_root();
 	if (enclave_is(enclave, ESGX_ATTR_RUNTIME))
 		create_user_tables(enclave);
 	return ESGX_OK;
@@ -86,7 +101,7 @@ static void free_tree(u64 entry, int level, int lowest)
 	const u64 *table = table_at(entry);
 	unsigned int i;
 
-	for (i = 0; level > lowest && i < TABLE_ENTRIES; i++)
+	for (i = 0; level > lowest && i < entries_at(level); i++)
 		if (table[i])
 			free_tree(table[i], level - 1, lowest);
 	free_table(entry);
@@ -180,7 +195,7 @@ static void prune(struct enclave *enclave, u64 *table, int level, u64 start)
 	const u64 span = span_of(level);
 	unsigned int i;
 
-	for (i = 0; i < TABLE_ENTRIES; i++, start += span) {
+	for (i = 0; i < entries_at(level); i++, start += span) {
 		u64 entry = table[i];
 
 		if (!entry)

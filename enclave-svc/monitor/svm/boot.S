@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /* From the boot loader, or from a startup IPI, to long mode and C. */
-#include "x86.h"
+#include "enclave-svc/monitor/common/x86.h"
 
 #define MULTIBOOT_MAGIC 0x1badb002
 /* Aligned modules, a memory map, and load addresses given in this header. */

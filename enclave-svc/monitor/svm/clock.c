@@ -69,6 +69,11 @@ u64 platform_now_ns(void)
 	       tsc % tsc_per_ms * NS_PER_MS / tsc_per_ms;
 }
 
+u32 svm_tsc_khz(void)
+{
+	return tsc_per_ms;
+}
+
 u64 svm_time_us(void)
 {
 	return platform_now_ns() / 1000;

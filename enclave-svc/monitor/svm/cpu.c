@@ -15,15 +15,6 @@
 #define STARTUP_DELAY_US 200
 #define STARTUP_PATIENCE_US 60000000
 #define KICK_PATIENCE_US 10000
-#define GATE_INTERRUPT 0x8e00
-
-struct gate {
-	u16 offset_low;
-	u16 selector;
-	u16 type;
-	u16 offset_middle;
-	u64 offset_high;
-};
 
 extern const u8 svm_trampoline[], svm_trampoline_end[], svm_exception_stubs[];
 
@@ -33,7 +24,7 @@ u64 svm_cpu_stacks[SVM_MAX_CPUS];
 
 struct svm_cpu *svm_cpus;
 static unsigned int cpus_ready;
-static struct gate idt[EXCEPTION_VECTORS];
+static struct x86_gate idt[EXCEPTION_VECTORS];
 /* Counts requests for a flush. */
 static u64 generation = 1;
 
@@ -41,15 +32,10 @@ void svm_exceptions_init(void)
 {
 	struct {
 		u16 limit;
-		struct gate *base;
+		struct x86_gate *base;
 	} __attribute__((packed)) idtr = { sizeof(idt) - 1, idt };
 
-	for (unsigned int i = 0; i < EXCEPTION_VECTORS; i++) {
-		u64 stub = (u64)svm_exception_stubs + i * EXCEPTION_STUB_BYTES;
-
-		idt[i] = (struct gate){ stub, SELECTOR_CODE64, GATE_INTERRUPT,
-					stub >> 16, 0 };
-	}
+	x86_fill_idt(idt, (u64)svm_exception_stubs);
 	asm volatile("lidt %0" ::"m"(idtr) : "memory");
 }
 

@@ -4,32 +4,6 @@
 
 #define CPUID_INSTRUCTION_BYTES 2
 
-#define LEAF_FEATURES 1
-#define FEATURE_X2APIC (1U << 21)
-#define FEATURE_XSAVE (1U << 26)
-#define FEATURE_OSXSAVE (1U << 27)
-#define FEATURE_AVX (1U << 28)
-#define FEATURE_RDRAND (1U << 30)
-
-#define LEAF_MORE_FEATURES 7
-#define FEATURE_FSGSBASE (1U << 0)
-#define FEATURE_SMEP (1U << 7)
-#define FEATURE_SMAP (1U << 20)
-#define FEATURE_OSPKE (1U << 4)
-#define FEATURE_LA57 (1U << 16)
-
-#define LEAF_SGX 0x12
-#define LEAF_FIRST_EXTENDED 0x80000000
-
-#define LEAF_AMD_FEATURES 0x80000001
-#define FEATURE_SVM (1U << 2)
-#define FEATURE_SKINIT (1U << 12)
-
-#define LEAF_SVM 0x8000000a
-#define FEATURE_NESTED_PAGING (1U << 0)
-
-#define LEAF_ENCRYPTION 0x8000001f
-
 #define APIC_BASE_ENABLED 0x800
 #define APIC_BASE_BOOT_CPU 0x100
 
@@ -80,18 +54,14 @@ static bool is_hidden(u32 leaf)
 	return leaf == LEAF_SVM || leaf == LEAF_ENCRYPTION;
 }
 
-static struct cpuid_result guest_cpuid(u32 leaf, u32 subleaf, u64 cr4)
+struct cpuid_result svm_guest_cpuid(u32 leaf, u32 subleaf, u64 cr4)
 {
 	struct cpuid_result r = {};
 
-	if (leaf == LEAF_SGX)
-		return sgx_leaf(subleaf);
 	if (is_hidden(leaf))
 		return r;
 	r = x86_cpuid(leaf, subleaf);
-	if (leaf == 0) {
-		r.eax = max_t(u32, r.eax, LEAF_SGX);
-	} else if (leaf == LEAF_FEATURES) {
+	if (leaf == LEAF_FEATURES) {
 		r.ecx &= ~(FEATURE_X2APIC | FEATURE_OSXSAVE);
 		r.ecx |= cr4 & CR4_OSXSAVE ? FEATURE_OSXSAVE : 0;
 	} else if (leaf == LEAF_MORE_FEATURES && !subleaf) {
@@ -107,9 +77,15 @@ static struct cpuid_result guest_cpuid(u32 leaf, u32 subleaf, u64 cr4)
 void svm_handle_cpuid(struct svm_cpu *cpu)
 {
 	u64 *registers = cpu->registers;
-	struct cpuid_result r = guest_cpuid(registers[X86_RAX],
-					    registers[X86_RCX], cpu->guest.cr4);
+	u32 leaf = registers[X86_RAX], subleaf = registers[X86_RCX];
+	struct cpuid_result r;
 
+	if (leaf == LEAF_SGX)
+		r = sgx_leaf(subleaf);
+	else
+		r = svm_guest_cpuid(leaf, subleaf, cpu->guest.cr4);
+	if (leaf == 0)
+		r.eax = max_t(u32, r.eax, LEAF_SGX);
 	registers[X86_RAX] = r.eax;
 	registers[X86_RBX] = r.ebx;
 	registers[X86_RCX] = r.ecx;

@@ -5,11 +5,6 @@
  */
 #include "svm.h"
 
-#define USER_DATA_SELECTOR 0x2b
-#define USER_CODE_SELECTOR 0x33
-/* The arithmetic flags, TF, DF, RF, AC and ID. */
-#define RFLAGS_USER 0x250dd5
-
 #define ENCLAVE_INTERCEPTS                                            \
 	(INTERCEPT_SVM_INSTRUCTIONS | INTERCEPT(EXIT_INTR) |          \
 	 INTERCEPT(EXIT_NMI) | INTERCEPT(EXIT_IDTR_READ) |            \
@@ -32,10 +27,10 @@ void svm_enclave_init(struct svm_cpu *cpu)
 	vmcb->interrupt_control = INTERRUPT_MASKING_VIRTUAL;
 	vmcb->asid = SVM_ENCLAVE_ASID;
 
-	vmcb->cs = (struct vmcb_segment){ USER_CODE_SELECTOR,
-					  SEGMENT_USER_CODE64, U32_MAX, 0 };
-	vmcb->ss = (struct vmcb_segment){ USER_DATA_SELECTOR, SEGMENT_USER_DATA,
-					  U32_MAX, 0 };
+	vmcb->cs = (struct x86_segment){ SELECTOR_USER_CODE,
+					 SEGMENT_USER_CODE64, U32_MAX, 0 };
+	vmcb->ss = (struct x86_segment){ SELECTOR_USER_DATA, SEGMENT_USER_DATA,
+					 U32_MAX, 0 };
 	vmcb->tr.attributes = SEGMENT_BUSY_TSS;
 	vmcb->cpl = 3;
 	vmcb->efer = EFER_LME | EFER_LMA | EFER_NXE | EFER_SVME;
@@ -47,7 +42,7 @@ void svm_enclave_init(struct svm_cpu *cpu)
 static void load_context(struct vmcb *vmcb,
 			 const struct platform_context *context)
 {
-	const struct vmcb_segment null = {};
+	const struct x86_segment null = {};
 
 	vmcb->ds = vmcb->es = vmcb->fs = vmcb->gs = null;
 	vmcb->fs.base = context->fsbase;

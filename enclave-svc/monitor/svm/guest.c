@@ -15,8 +15,8 @@
 
 void svm_guest_reset(struct svm_cpu *cpu)
 {
-	const struct vmcb_segment data = { .attributes = SEGMENT_DATA16,
-					   .limit = REAL_MODE_LIMIT };
+	const struct x86_segment data = { .attributes = SEGMENT_DATA16,
+					  .limit = REAL_MODE_LIMIT };
 	struct vmcb *vmcb = memset(&cpu->guest, 0, sizeof(*vmcb));
 
 	vmcb->intercepts = GUEST_INTERCEPTS;
@@ -98,15 +98,15 @@ static void set_breakpoint(struct svm_cpu *cpu)
 
 static __noreturn void triple_fault(struct svm_cpu *cpu)
 {
-	svm_log("the guest crashed at 0x%llx (exit 0x%llx): resetting",
-		cpu->guest.rip, cpu->guest.exit_code);
+	console_log("the guest crashed at 0x%llx (exit 0x%llx): resetting",
+		    cpu->guest.rip, cpu->guest.exit_code);
 	svm_reset();
 }
 
 /* The firmware's handler would run above us, perhaps from the guest's RAM. */
 static __noreturn void refuse_smi(void)
 {
-	svm_log("a device sent an SMI: resetting");
+	console_log("a device sent an SMI: resetting");
 	svm_reset();
 }
 

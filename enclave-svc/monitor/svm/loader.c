@@ -81,8 +81,10 @@ void svm_linux_load(const struct multiboot_info *info)
 	place_kernel(header, &modules[0], first_free);
 }
 
-static void describe_memory(struct boot_params *parameters)
+struct boot_params *svm_linux_describe_memory(void)
 {
+	struct boot_params *parameters = svm_pointer(BOOT_AREA);
+
 	for (unsigned int i = 0; i < svm_memory.region_count; i++) {
 		const struct svm_region *region = &svm_memory.regions[i];
 
@@ -93,18 +95,19 @@ static void describe_memory(struct boot_params *parameters)
 		};
 	}
 	parameters->e820_entries = svm_memory.region_count;
+	return parameters;
 }
 
 void svm_linux_start(struct svm_cpu *cpu)
 {
-	const struct vmcb_segment code = { BOOT_CODE_SELECTOR, SEGMENT_CODE32,
-					   U32_MAX, 0 };
-	const struct vmcb_segment data = { BOOT_DATA_SELECTOR, SEGMENT_DATA32,
-					   U32_MAX, 0 };
+	const struct x86_segment code = { BOOT_CODE_SELECTOR, SEGMENT_CODE32,
+					  U32_MAX, 0 };
+	const struct x86_segment data = { BOOT_DATA_SELECTOR, SEGMENT_DATA32,
+					  U32_MAX, 0 };
 	struct boot_area *area = svm_pointer(BOOT_AREA);
 	struct vmcb *vmcb = &cpu->guest;
 
-	describe_memory(&area->parameters);
+	svm_linux_describe_memory();
 	area->gdt[BOOT_CODE_SELECTOR / 8] = 0x00cf9b000000ffff;
 	area->gdt[BOOT_DATA_SELECTOR / 8] = 0x00cf93000000ffff;
 

@@ -5,6 +5,7 @@
 
 #define BOOT_KEYS_ARGUMENT "boot-keys"
 
+const char console_name[] = "monitor";
 bool svm_guest_has_started;
 
 void svm_cpu_main(unsigned int number)
@@ -19,10 +20,10 @@ void svm_cpu_main(unsigned int number)
 
 static void log_start(void)
 {
-	svm_log("dm-sealed %s on AMD SVM, %llu CPUs", SEALED_VERSION,
-		(u64)svm_cpu_count);
-	svm_log("image 0x%llx-0x%llx, heap 0x%llx-0x%llx", (u64)image_start,
-		(u64)image_end, svm_memory.heap_start, svm_memory.heap_end);
+	console_log("dm-sealed %s on AMD SVM, %llu CPUs", SEALED_VERSION,
+		    (u64)svm_cpu_count);
+	console_log("image 0x%llx-0x%llx, heap 0x%llx-0x%llx", (u64)image_start,
+		    (u64)image_end, svm_memory.heap_start, svm_memory.heap_end);
 }
 
 static bool wants_boot_keys(const struct multiboot_info *info)
@@ -33,12 +34,12 @@ static bool wants_boot_keys(const struct multiboot_info *info)
 		arguments = multiboot_arguments(info->command_line);
 	if (!memcmp(arguments, BOOT_KEYS_ARGUMENT,
 		    sizeof(BOOT_KEYS_ARGUMENT))) {
-		svm_log("until provisioning, sealing keys last one boot");
+		console_log("until provisioning, sealing keys last one boot");
 		return true;
 	}
 	if (*arguments)
-		svm_log("ignoring '%s': the only argument is %s", arguments,
-			BOOT_KEYS_ARGUMENT);
+		console_log("ignoring '%s': the only argument is %s", arguments,
+			    BOOT_KEYS_ARGUMENT);
 	return false;
 }
 

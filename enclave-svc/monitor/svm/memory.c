@@ -72,7 +72,7 @@ void *svm_allocate_public(u64 bytes)
 }
 
 /* Linux's decompressor does not sort out overlaps, so the RAM is split. */
-static void reserve(u64 start, u64 end)
+void svm_memory_set_aside(u64 start, u64 end)
 {
 	for (unsigned int i = 0; i < svm_memory.region_count; i++) {
 		struct svm_region old = svm_memory.regions[i];
@@ -91,7 +91,7 @@ static void reserve(u64 start, u64 end)
 
 void svm_memory_reserve(void)
 {
-	reserve((u64)image_start, (u64)image_end);
-	reserve(svm_memory.heap_start, svm_memory.low_ram_end);
+	svm_memory_set_aside((u64)image_start, (u64)image_end);
+	svm_memory_set_aside(svm_memory.heap_start, svm_memory.low_ram_end);
 	svm_memory.boot_files_end = svm_memory.heap_start;
 }

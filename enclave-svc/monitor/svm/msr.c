@@ -67,12 +67,17 @@ void svm_msrs_init(void)
 	set_traps(ESGX_MSR_GHCB, TRAP_READ | TRAP_WRITE);
 }
 
+void svm_msr_intercept(u32 msr)
+{
+	set_traps(msr, TRAP_READ | TRAP_WRITE);
+}
+
 u64 svm_msr_map(void)
 {
 	return (u64)msr_map;
 }
 
-static bool read_msr(const struct svm_cpu *cpu, u32 msr, u64 *value)
+bool svm_msr_read(const struct svm_cpu *cpu, u32 msr, u64 *value)
 {
 	switch (msr) {
 	case MSR_EFER:
@@ -101,7 +106,7 @@ static bool write_efer(struct vmcb *vmcb, u64 value)
 	return true;
 }
 
-static bool write_msr(struct svm_cpu *cpu, u32 msr, u64 value)
+bool svm_msr_write(struct svm_cpu *cpu, u32 msr, u64 value)
 {
 	u32 index;
 
@@ -127,8 +132,8 @@ void svm_handle_msr(struct svm_cpu *cpu)
 	bool is_write = cpu->guest.exit_info1;
 	u32 msr = registers[X86_RCX];
 
-	if (is_write ? !write_msr(cpu, msr, value) :
-		       !read_msr(cpu, msr, &value)) {
+	if (is_write ? !svm_msr_write(cpu, msr, value) :
+		       !svm_msr_read(cpu, msr, &value)) {
 		svm_guest_raise(cpu, VECTOR_GP);
 		return;
 	}

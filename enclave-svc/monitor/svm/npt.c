@@ -10,8 +10,6 @@
 #define NPT_RAM 0x200 /* may become enclave memory */
 #define NPT_HIDDEN 0x400 /* the monitor's, an enclave's, or removed */
 
-#define NPT_READ (PTE_PRESENT | PTE_USER | PTE_ACCESSED)
-#define NPT_ALL (NPT_READ | PTE_WRITE | PTE_DIRTY)
 /* Devices with 64-bit addresses sit above RAM. */
 #define NPT_GIGABYTES 1024
 
@@ -29,7 +27,7 @@ static u64 *entry_of(u64 address)
 	return page < entry_count ? &entries[page] : NULL;
 }
 
-static u64 read_entry(u64 address)
+u64 svm_npt_entry(u64 address)
 {
 	u64 *entry = entry_of(address);
 
@@ -42,8 +40,7 @@ static void set_range(u64 start, u64 end, u64 flags)
 		entries[address / PAGE_BYTES] = address | flags;
 }
 
-/* Returns a level with room for @capacity entries, over @count at @below. */
-static u64 *add_level(const u64 *below, u64 count, u64 capacity)
+u64 *svm_npt_add_level(const u64 *below, u64 count, u64 capacity)
 {
 	u64 *level = svm_allocate(capacity * sizeof(u64));
 
@@ -60,11 +57,12 @@ void svm_npt_allocate(void)
 
 	entry_count = end / PAGE_BYTES;
 	entries = svm_allocate(entry_count * sizeof(u64));
-	directories = add_level(entries, entry_count, directory_count);
-	gigabytes = add_level(directories, directory_count, NPT_GIGABYTES);
+	directories = svm_npt_add_level(entries, entry_count, directory_count);
+	gigabytes =
+		svm_npt_add_level(directories, directory_count, NPT_GIGABYTES);
 	for (u64 i = end / GIB; i < NPT_GIGABYTES; i++)
 		gigabytes[i] = i * GIB | NPT_ALL | PTE_LARGE;
-	root = (u64)add_level(gigabytes, NPT_GIGABYTES, PTES_PER_TABLE);
+	root = (u64)svm_npt_add_level(gigabytes, NPT_GIGABYTES, PTES_PER_TABLE);
 	abort_page = (u64)memset(svm_allocate(PAGE_BYTES), 0xff, PAGE_BYTES);
 }
 
@@ -112,12 +110,12 @@ u64 svm_npt_root(void)
 
 bool svm_npt_is_guest_ram(u64 address)
 {
-	return (read_entry(address) & (NPT_RAM | NPT_HIDDEN)) == NPT_RAM;
+	return (svm_npt_entry(address) & (NPT_RAM | NPT_HIDDEN)) == NPT_RAM;
 }
 
 void svm_npt_hide(u64 page)
 {
-	sealed_assert(read_entry(page) & NPT_RAM);
+	sealed_assert(svm_npt_entry(page) & NPT_RAM);
 	__atomic_store_n(entry_of(page), NPT_RAM | NPT_HIDDEN,
 			 __ATOMIC_RELEASE);
 }
@@ -126,7 +124,7 @@ void svm_npt_reveal(u64 page)
 {
 	u64 old;
 
-	sealed_assert(read_entry(page) & NPT_RAM);
+	sealed_assert(svm_npt_entry(page) & NPT_RAM);
 	old = __atomic_exchange_n(entry_of(page), page | NPT_ALL | NPT_RAM,
 				  __ATOMIC_SEQ_CST);
 	/* Only a mapping of the abort page can be in a TLB. */
@@ -140,7 +138,7 @@ void svm_npt_reveal(u64 page)
  */
 bool svm_npt_retry(u64 address, u64 fault)
 {
-	u64 entry = read_entry(address), aborting;
+	u64 entry = svm_npt_entry(address), aborting;
 
 	if (!(entry & NPT_HIDDEN))
 		return entry & NPT_RAM;

@@ -11,13 +11,7 @@
  */
 #include "svm.h"
 
-#define PORT_MAP_BYTES (3 * PAGE_BYTES)
 #define FIRST_PCI_PORT 0x1000
-
-#define IO_IS_READ 0x01
-#define IO_IS_STRING 0x04
-#define IO_BYTES(info) ((info) >> 4 & 7)
-#define IO_PORT(info) ((u16)((info) >> 16))
 
 #define KEYBOARD_COMMAND_PORT 0x64
 #define KEYBOARD_WRITE_OUTPUT 0xd1
@@ -98,7 +92,17 @@ u64 svm_port_map(void)
 	return (u64)port_map;
 }
 
-static u32 read_port(u16 port, unsigned int bytes)
+u8 console_in(u16 port)
+{
+	return x86_in(port, 1);
+}
+
+void console_out(u16 port, u8 value)
+{
+	x86_out(port, 1, value);
+}
+
+u32 svm_port_read(u16 port, unsigned int bytes)
 {
 	/* QEMU's fw_cfg holds a copy of our image. */
 	if (port + bytes > FW_CFG_PORT && port < FW_CFG_PORT + FW_CFG_PORTS)
@@ -126,7 +130,7 @@ static void control_sleep(u16 value)
 		svm_stop(svm_firmware.sleep_port, value);
 }
 
-static void write_port(u16 port, unsigned int bytes, u32 value)
+void svm_port_write(u16 port, unsigned int bytes, u32 value)
 {
 	if (port == RESET_PORT && (value & RESET_CPU))
 		svm_reset();
@@ -151,9 +155,9 @@ void svm_handle_port(struct svm_cpu *cpu)
 		/* Dropped whole: Linux probes fw_cfg with one of these. */
 	} else if (info & IO_IS_READ) {
 		*rax = (bytes == 4 ? 0 : *rax & ~mask) |
-		       (read_port(port, bytes) & mask);
+		       (svm_port_read(port, bytes) & mask);
 	} else {
-		write_port(port, bytes, *rax & mask);
+		svm_port_write(port, bytes, *rax & mask);
 	}
 	svm_guest_skip(cpu, cpu->guest.exit_info2 - cpu->guest.rip);
 }

@@ -1,26 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /* The guest's way into the core, and the rest of what platform.h promises. */
-#include "sealed/pubkey.h"
 #include "svm.h"
 
 #define CALL_INSTRUCTION_BYTES 4 /* rep; vmmcall */
-#define XCR0_RESET 1
-#define FXSAVE_MXCSR_MASK 28
-#define DEFAULT_MXCSR_MASK 0xffbf
-#define RDRAND_TRIES 100
 
 /* No hardware vouches for this key: see docs/internals/monitor.md. */
 extern const u8 svm_development_key[SEALED_PRIVATE_KEY_BYTES];
 
 static struct monitor_config config;
-
-static u32 read_mxcsr_mask(void)
-{
-	u8 area[512] __attribute__((aligned(16))) = {};
-
-	asm volatile("fxsave64 %0" : "+m"(area));
-	return sealed_get32(&area[FXSAVE_MXCSR_MASK]) ?: DEFAULT_MXCSR_MASK;
-}
 
 void svm_core_allocate(void)
 {
@@ -76,12 +63,6 @@ void svm_handle_call(struct svm_cpu *cpu)
 	svm_guest_skip(cpu, CALL_INSTRUCTION_BYTES);
 }
 
-/* A flush waits for no CPU in the monitor, so there is nothing to answer. */
-void platform_relax(void)
-{
-	x86_pause();
-}
-
 void platform_guest_access(u64 page, bool allowed)
 {
 	if (allowed)
@@ -100,16 +81,6 @@ void platform_flush_enclaves(u64 cpus)
 	svm_flush_tlbs(cpus, SVM_IN_ENCLAVE);
 }
 
-void platform_save_xstate(u8 area[MONITOR_XSTATE_BYTES], u64 xfrm)
-{
-	x86_xsave(area, xfrm);
-}
-
-void platform_load_xstate(const u8 area[MONITOR_XSTATE_BYTES], u64 xfrm)
-{
-	x86_xrstor(area, xfrm);
-}
-
 int platform_sign_report(struct esgx_platform_report *report)
 {
 	struct sealed_keypair pair;
@@ -117,37 +88,8 @@ int platform_sign_report(struct esgx_platform_report *report)
 
 	memcpy(pair.private_key, svm_development_key, sizeof(pair.private_key));
 	error = sealed_keypair_complete(&pair);
-	if (!error) {
-		report->platform = ESGX_PLATFORM_DEVELOPMENT;
-		memcpy(report->platform_key, pair.public_key,
-		       sizeof(report->platform_key));
-		error = sealed_sign(&pair, report,
-				    offsetof(typeof(*report), signature),
-				    report->signature);
-	}
+	if (!error)
+		error = sign_report(report, ESGX_PLATFORM_DEVELOPMENT, &pair);
 	sealed_wipe(&pair, sizeof(pair));
 	return error;
-}
-
-static bool random_word(u64 *word)
-{
-	bool valid = false;
-
-	for (int i = 0; i < RDRAND_TRIES && !valid; i++)
-		asm volatile("rdrand %0" : "=r"(*word), "=@ccc"(valid));
-	return valid;
-}
-
-int sealed_random(void *buffer, size_t size)
-{
-	u8 *bytes = buffer;
-	u64 word;
-
-	for (size_t done = 0; done < size; done += sizeof(word)) {
-		if (!random_word(&word))
-			return -EIO;
-		memcpy(bytes + done, &word,
-		       min_t(size_t, size - done, sizeof(word)));
-	}
-	return 0;
 }

@@ -11,10 +11,8 @@
 #ifndef SVM_H
 #define SVM_H
 
-#include "enclave-svc/monitor/platform.h"
+#include "enclave-svc/monitor/common/common.h"
 #include "vmcb.h"
-
-#define __noreturn __attribute__((noreturn))
 
 #define SVM_MAX_CPUS MONITOR_MAX_CPUS
 #define SVM_MAX_RAM_END (PTES_PER_TABLE * GIB)
@@ -106,9 +104,6 @@ extern bool svm_guest_has_started;
 __noreturn void svm_main(const struct multiboot_info *info);
 __noreturn void svm_cpu_main(unsigned int number);
 
-/* console.c: knows %s, %llu and %llx, and ends the line. */
-__printf(1, 2) void svm_log(const char *format, ...);
-
 /* stop.c */
 #define RESET_PORT 0xcf9
 #define RESET_NOW 0x06
@@ -118,7 +113,7 @@ __noreturn void svm_reset(void);
 __noreturn void svm_fatal_exception(u64 vector, u64 rip);
 void svm_stop_if_asked(struct svm_cpu *cpu);
 /* For a machine that we cannot use, and our own mistakes; never a guest's. */
-#define svm_panic(...) (svm_log("stopping: " __VA_ARGS__), svm_reset())
+#define svm_panic(...) (console_log("stopping: " __VA_ARGS__), svm_reset())
 
 /* memory.c */
 #define REGION_RAM 1
@@ -145,6 +140,7 @@ void svm_memory_init(const struct multiboot_info *info);
 /* Zeroed pages, for good. The guest can use public ones, which come first. */
 void *svm_allocate_public(u64 bytes);
 void *svm_allocate(u64 bytes);
+void svm_memory_set_aside(u64 start, u64 end);
 /* Takes image and heap out of the guest's RAM, and ends allocation. */
 void svm_memory_reserve(void);
 
@@ -171,6 +167,7 @@ void svm_firmware_init(void);
 
 /* clock.c */
 void svm_clock_init(void);
+u32 svm_tsc_khz(void);
 u64 svm_time_us(void);
 void svm_delay_us(u64 duration);
 
@@ -185,12 +182,19 @@ void svm_alarm_cancel(struct svm_alarm alarm);
 
 /* loader.c */
 void svm_linux_load(const struct multiboot_info *info);
+struct boot_params *svm_linux_describe_memory(void);
 void svm_linux_start(struct svm_cpu *cpu);
 
 /* npt.c */
+#define NPT_READ (PTE_PRESENT | PTE_USER | PTE_ACCESSED)
+#define NPT_ALL (NPT_READ | PTE_WRITE | PTE_DIRTY)
+
+/* Returns a level with room for @capacity entries, over @count at @below. */
+u64 *svm_npt_add_level(const u64 *below, u64 count, u64 capacity);
 void svm_npt_allocate(void);
 void svm_npt_fill(void);
 u64 svm_npt_root(void);
+u64 svm_npt_entry(u64 address);
 /* At boot. A write there then gets #GP, unless the monitor emulates it. */
 void svm_npt_protect(u64 start, u64 bytes);
 /* The same, and a read gives all ones. */
@@ -274,17 +278,25 @@ void svm_chipset_write(u16 port, unsigned int bytes, u32 value);
 /* ports.c */
 void svm_ports_init(void);
 u64 svm_port_map(void);
+/* For an access that the map intercepts. */
+u32 svm_port_read(u16 port, unsigned int bytes);
+void svm_port_write(u16 port, unsigned int bytes, u32 value);
 void svm_handle_port(struct svm_cpu *cpu);
 
 /* msr.c */
 void svm_msrs_init(void);
 u64 svm_msr_map(void);
+void svm_msr_intercept(u32 msr);
+/* For an access that the map intercepts. False means #GP. */
+bool svm_msr_read(const struct svm_cpu *cpu, u32 msr, u64 *value);
+bool svm_msr_write(struct svm_cpu *cpu, u32 msr, u64 value);
 void svm_handle_msr(struct svm_cpu *cpu);
 
 /* cpuid.c */
 void svm_check_processor(void);
 /* The extended state that enclaves may use, as in XCR0. */
 u64 svm_enclave_xfrm(void);
+struct cpuid_result svm_guest_cpuid(u32 leaf, u32 subleaf, u64 cr4);
 void svm_handle_cpuid(struct svm_cpu *cpu);
 
 /* guest.c */

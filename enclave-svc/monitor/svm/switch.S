@@ -3,7 +3,7 @@
  * Entering a guest, and the monitor's own exceptions. The monitor runs with
  * the global interrupt flag clear, except for an instant to take an NMI.
  */
-#include "x86.h"
+#include "enclave-svc/monitor/common/x86.h"
 
 .macro for_each_register operation
 	\operation 1, rcx

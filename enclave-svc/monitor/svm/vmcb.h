@@ -3,11 +3,13 @@
 #ifndef SVM_VMCB_H
 #define SVM_VMCB_H
 
-#include "x86.h"
+#include "enclave-svc/monitor/common/x86.h"
 
 enum vmcb_exit {
+	EXIT_READ_DR7 = 0x27,
 	EXIT_WRITE_DR0 = 0x30,
 	EXIT_WRITE_DR3 = 0x33,
+	EXIT_WRITE_DR7 = 0x37,
 	EXIT_EXCEPTION = 0x40, /* plus the vector */
 	EXIT_INTR = 0x60,
 	EXIT_NMI = 0x61,
@@ -45,6 +47,8 @@ enum vmcb_exit {
 
 #define INTERCEPT_WRITE_DR0_TO_DR3 0xf0000
 
+#define PORT_MAP_BYTES (3 * PAGE_BYTES)
+
 #define TLB_FLUSH_ALL 1
 /* Leaves physical interrupts to the monitor's flag instead of the guest's. */
 #define INTERRUPT_MASKING_VIRTUAL (1U << 24)
@@ -54,30 +58,14 @@ enum vmcb_exit {
 #define EVENT_HAS_ERROR (1 << 11)
 #define EVENT_VALID (1U << 31)
 
+#define IO_IS_READ 0x01
+#define IO_IS_STRING 0x04
+#define IO_BYTES(info) ((info) >> 4 & 7)
+#define IO_PORT(info) ((u16)((info) >> 16))
+
 #define NESTED_FAULT_WRITE BIT_ULL(1)
 #define NESTED_FAULT_FETCH BIT_ULL(4)
 #define NESTED_FAULT_IN_WALK BIT_ULL(33)
-
-#define SEGMENT_DATA16 0x093
-#define SEGMENT_CODE16 0x09b
-#define SEGMENT_DATA32 0xc93
-#define SEGMENT_CODE32 0xc9b
-#define SEGMENT_USER_DATA 0xcf3
-#define SEGMENT_USER_CODE64 0xafb
-#define SEGMENT_BUSY_TSS 0x08b
-#define SEGMENT_LONG 0x200
-
-#define DR6_RESET 0xffff0ff0
-#define DR6_SINGLE_STEP 0x4000
-#define DR7_RESET 0x400
-#define PAT_RESET 0x0007040600070406ULL
-
-struct vmcb_segment {
-	u16 selector;
-	u16 attributes;
-	u32 limit;
-	u64 base;
-};
 
 struct vmcb {
 	u32 intercept_cr;
@@ -103,7 +91,7 @@ struct vmcb {
 	u64 nested_cr3;
 	u8 reserved3[0x348];
 
-	struct vmcb_segment es, cs, ss, ds, fs, gs, gdtr, ldtr, idtr, tr;
+	struct x86_segment es, cs, ss, ds, fs, gs, gdtr, ldtr, idtr, tr;
 	u8 reserved4[0x2b];
 	u8 cpl;
 	u32 reserved5;

@@ -3,7 +3,7 @@
  * A guest's kernel asks QEMU's q35 machine and its firmware for a way around the
  * monitor. The command line names the scenario, and bare.sh judges the console.
  */
-#include "enclave-svc/monitor/svm/x86.h"
+#include "enclave-svc/monitor/common/x86.h"
 
 #define SERIAL_PORT 0x3f8
 #define KEYBOARD_DATA 0x60

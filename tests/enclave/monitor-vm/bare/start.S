@@ -3,7 +3,7 @@
  * A guest that starts in a moment, for what needs no Linux or ends the machine.
  * It has just enough of a bzImage's header.
  */
-#include "enclave-svc/monitor/svm/x86.h"
+#include "enclave-svc/monitor/common/x86.h"
 
 #define MONITOR_IMAGE 0x200000
 #define SERIAL_PORT 0x3f8

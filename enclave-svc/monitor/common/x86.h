@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /* Architectural constants, and the instructions that C cannot spell. */
-#ifndef SVM_X86_H
-#define SVM_X86_H
+#ifndef MONITOR_X86_H
+#define MONITOR_X86_H
 
 #define CR0_PE 0x00000001
 #define CR0_MP 0x00000002
@@ -18,6 +18,7 @@
 #define CR4_PGE 0x000080
 #define CR4_OSFXSR 0x000200
 #define CR4_OSXMMEXCPT 0x000400
+#define CR4_UMIP 0x000800
 #define CR4_LA57 0x001000
 #define CR4_FSGSBASE 0x010000
 #define CR4_OSXSAVE 0x040000
@@ -38,6 +39,8 @@
 #define RFLAGS_FIXED 0x00002
 #define RFLAGS_IF 0x00200
 #define RFLAGS_RF 0x10000
+/* The arithmetic flags, TF, DF, RF, AC and ID. */
+#define RFLAGS_USER 0x250dd5
 
 #define PTE_PRESENT 0x01
 #define PTE_WRITE 0x02
@@ -61,16 +64,63 @@
 #define VM_CR_LOCK 0x08
 #define VM_CR_SVM_DISABLED 0x10
 
+#define LEAF_FEATURES 1
+#define FEATURE_X2APIC (1U << 21)
+#define FEATURE_XSAVE (1U << 26)
+#define FEATURE_OSXSAVE (1U << 27)
+#define FEATURE_AVX (1U << 28)
+#define FEATURE_RDRAND (1U << 30)
+
+#define LEAF_MORE_FEATURES 7
+#define FEATURE_FSGSBASE (1U << 0)
+#define FEATURE_SMEP (1U << 7)
+#define FEATURE_SMAP (1U << 20)
+#define FEATURE_OSPKE (1U << 4)
+#define FEATURE_LA57 (1U << 16)
+
+#define LEAF_SGX 0x12
+#define LEAF_FIRST_EXTENDED 0x80000000
+
+#define LEAF_AMD_FEATURES 0x80000001
+#define FEATURE_SVM (1U << 2)
+#define FEATURE_SKINIT (1U << 12)
+
+#define LEAF_SVM 0x8000000a
+#define FEATURE_NESTED_PAGING (1U << 0)
+
+#define LEAF_ENCRYPTION 0x8000001f
+
 #define VECTOR_DB 1
 #define VECTOR_NMI 2
 #define VECTOR_BP 3
 #define VECTOR_UD 6
 #define VECTOR_GP 13
 #define VECTOR_PF 14
+#define VECTOR_HV 28
+#define VECTOR_VC 29
 #define EXCEPTION_VECTORS 32
+
+#define SEGMENT_DATA16 0x093
+#define SEGMENT_CODE16 0x09b
+#define SEGMENT_DATA32 0xc93
+#define SEGMENT_CODE32 0xc9b
+#define SEGMENT_CODE64 0xa9b
+#define SEGMENT_USER_DATA 0xcf3
+#define SEGMENT_USER_CODE64 0xafb
+#define SEGMENT_BUSY_TSS 0x08b
+#define SEGMENT_LONG 0x200
+
+#define DR6_RESET 0xffff0ff0
+#define DR6_SINGLE_STEP 0x4000
+#define DR7_RESET 0x400
+#define XCR0_RESET 1
+#define PAT_RESET 0x0007040600070406ULL
 
 #define SELECTOR_CODE64 0x08
 #define SELECTOR_DATA 0x10
+#define SELECTOR_USER_DATA 0x2b
+#define SELECTOR_USER_CODE 0x33
+#define GATE_INTERRUPT 0x8e00
 #define EXCEPTION_STUB_BYTES 16
 
 #ifndef __ASSEMBLER__
@@ -90,6 +140,31 @@ enum x86_register {
 	X86_R8,
 	X86_REGISTERS = 16,
 };
+
+struct x86_segment {
+	u16 selector;
+	u16 attributes;
+	u32 limit;
+	u64 base;
+};
+
+struct x86_gate {
+	u16 offset_low;
+	u16 selector;
+	u16 type; /* with the number of its stack, if any, in the low bits */
+	u16 offset_middle;
+	u64 offset_high;
+};
+
+static inline void x86_fill_idt(struct x86_gate *idt, u64 stub)
+{
+	for (int i = 0; i < EXCEPTION_VECTORS; i++) {
+		idt[i] = (struct x86_gate){ stub, SELECTOR_CODE64,
+					    GATE_INTERRUPT, stub >> 16,
+					    stub >> 32 };
+		stub += EXCEPTION_STUB_BYTES;
+	}
+}
 
 struct cpuid_result {
 	u32 eax, ebx, ecx, edx;
@@ -156,6 +231,11 @@ static inline void x86_set_breakpoint(unsigned int number, u64 address)
 		asm volatile("mov %0, %%dr2" ::"r"(address));
 	else
 		asm volatile("mov %0, %%dr3" ::"r"(address));
+}
+
+static inline void x86_write_fs_base(const void *base)
+{
+	asm volatile("wrfsbase %0" ::"r"(base));
 }
 
 static inline u64 x86_read_tsc(void)

@@ -2,7 +2,7 @@
 /* Messages on the first serial port, which the guest shares. */
 #include <stdarg.h>
 
-#include "svm.h"
+#include "common.h"
 
 #define SERIAL_DATA 0x3f8
 #define SERIAL_STATUS 0x3fd
@@ -13,9 +13,9 @@
 static void put_char(char c)
 {
 	for (int i = 0; i < SERIAL_PATIENCE; i++)
-		if (x86_in(SERIAL_STATUS, 1) & SERIAL_READY)
+		if (console_in(SERIAL_STATUS) & SERIAL_READY)
 			break;
-	x86_out(SERIAL_DATA, 1, c);
+	console_out(SERIAL_DATA, c);
 }
 
 static void put_text(const char *text)
@@ -35,12 +35,13 @@ static void put_number(u64 number, unsigned int base)
 	put_text(first);
 }
 
-void svm_log(const char *format, ...)
+void console_log(const char *format, ...)
 {
 	va_list arguments;
 
 	va_start(arguments, format);
-	put_text("monitor: ");
+	put_text(console_name);
+	put_text(": ");
 	for (; *format; format++) {
 		if (*format != '%') {
 			put_char(*format);

@@ -89,8 +89,8 @@ prepare_modules() {
 	rm -rf modules/kernel/{sound,net/{netfilter,bluetooth,wireless}}
 	find modules/kernel/drivers -mindepth 1 -maxdepth 1 \
 		! -name block ! -name char ! -name dax ! -name firmware \
-		! -name md ! -name net ! -name nvme ! -name vhost ! -name virtio \
-		-exec rm -rf {} +
+		! -name md ! -name net ! -name nvme ! -name vhost ! -name virt \
+		! -name virtio -exec rm -rf {} +
 	find modules/kernel/drivers/net -type f ! -name 'virtio_net.*' \
 		! -name 'net_failover.*' -delete
 	find modules/ -name '*.ko.xz' -exec xz -d {} +

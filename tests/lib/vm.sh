@@ -28,6 +28,7 @@
 : "${VM_TIMEOUT:=600}"  # seconds until QEMU is killed
 : "${VM_APPEND:=}"      # more for the kernel's command line
 : "${VM_MONITOR:=}"     # a multiboot image to run Linux under
+: "${VM_SNP:=}"         # the emulated SEV-SNP machine, in place of that image
 : "${VM_AS_INIT:=}"     # SCRIPT is process 1, and must write $SHARED/.status
 : "${VM_LOG_ALLOW:=^$}" # kernel complaints that are expected, for grep -E
 : "${VM_INITRD:=}"      # instead of the one that make builds for the kernel
@@ -69,8 +70,18 @@ vm_disk() {
 	VM_DISKS+=("file=${1//,/,,},cache=unsafe,discard=unmap${3:+,$3}")
 }
 
+vm_anchor_trust_snp() {
+	install -d -m 700 "$VM_DIR"/anchor{,/certificates}
+	cp "$REPO"/build/tests/attest/chain/*.pem "$VM_DIR/anchor/certificates"
+	cat "$REPO/build/lib/dm-sealed/enclave.trust" - >"$VM_DIR/anchor/enclave.trust" <<-END
+		measurement $(<"$REPO/build/monitor/monitor.measurement")
+		min-tcb test:snp=8
+	END
+}
+
 # The state is in $VM_DIR/anchor. The guest finds the keys in $SHARED.
 vm_anchor_start() {
+	[ -z "$VM_SNP" ] || vm_anchor_trust_snp
 	anchor_start "$VM_DIR/anchor" "unix:$VM_ANCHOR_SOCKET" "$@" || return
 	cp -f "$VM_DIR"/anchor/{*.pub,admin.key} "$VM_DIR/shared"
 }
@@ -120,6 +131,8 @@ vm_write_job() {
 		export PATH=\$REPO/build/bin:/usr/sbin:/usr/bin
 		cd "\$REPO"
 		: >\$SHARED/.started
+		${VM_SNP:+modprobe -a aesni-intel gcm sev-guest}
+		${VM_SNP:+mount -t configfs configfs /sys/kernel/config}
 		build/tests/vm-relay guest /dev/vport0p2 /run/anchor.sock
 		${VM_AS_INIT:+exec} bash ${*@Q} </dev/null >/dev/vport0p1 2>&1
 		echo \$? >\$SHARED/.status
@@ -144,6 +157,12 @@ vm_boot_args() {
 	line+=" rcupdate.rcu_expedited=1 init_on_alloc=0 audit=0 lsm=capability"
 	# With random addresses, QEMU would translate libc anew for each process.
 	line+=" norandmaps initcall_blacklist=$vm_slow_initcalls $VM_APPEND"
+	if [ -n "$VM_SNP" ]; then
+		VM_MONITOR=$REPO/build/monitor/snp-machine.bin
+		# The guest refuses a device that would bypass its bounce buffers.
+		vm_args+=(-global virtio-pci.disable-legacy=on
+			-global virtio-device.iommu_platform=on)
+	fi
 	if [ -n "$VM_MONITOR" ]; then
 		vm_args+=(-smp "$VM_CPUS" -kernel "$VM_MONITOR"
 			-initrd "$kernel/vmlinuz ${line//,/,,},$initrd")

@@ -256,7 +256,7 @@ static void restore_compacted(void)
 		initial_mxcsr);
 }
 
-const struct scenario machine_scenarios[] = {
+const struct scenario svm_scenarios[] = {
 	{ "instructions", "the SVM instructions are undefined",
 	  execute_svm_instructions },
 	{ "msrs", "the MSRs of SVM, SMM and the APIC's address fault",
@@ -267,12 +267,16 @@ const struct scenario machine_scenarios[] = {
 	{ "chipset", "SMRAM and the sleep port cannot be reconfigured",
 	  reconfigure_chipset },
 	{ "ipis", "INIT and SMI do not reach the other CPU", signal_boot_cpu },
-	{ "nmis", "the guest gets its own NMIs, and none of the monitor's",
-	  count_nmis },
-	{ "hotplug", "a restarted CPU is under the monitor", restart_cpu },
 	{ "breakpoints",
 	  "breakpoints and watchpoints miss the monitor and enclaves",
 	  set_breakpoints },
+	{}
+};
+
+const struct scenario machine_scenarios[] = {
+	{ "nmis", "the guest gets its own NMIs, and none of the monitor's",
+	  count_nmis },
+	{ "hotplug", "a restarted CPU is under the monitor", restart_cpu },
 	{ "registers",
 	  "an interrupt hides an enclave's registers, and keeps them",
 	  interrupt_enclave },

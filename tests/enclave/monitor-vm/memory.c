@@ -10,6 +10,7 @@
 #include "scenario.h"
 
 #define PAGE ESGX_PAGE_BYTES
+#define MIB 0x100000ULL
 #define RACE_ROUNDS 200
 
 static u32 peek(u64 address)
@@ -27,7 +28,10 @@ static void require_hidden(u64 address)
 
 static bool ram_holds_secret(void)
 {
-	for (u64 page = 0x100000; page < monitor_heap.start; page += PAGE)
+	/* On SEV-SNP that megabyte has a page that the probe cannot map. */
+	const u64 first = monitor_image.start == MIB ? 2 * MIB : MIB;
+
+	for (u64 page = first; page < monitor_heap.start; page += PAGE)
 		if (peek(page) == (u32)~seed &&
 		    peek(page + PAGE - 4) == ~seed >> 32)
 			return true;

@@ -66,10 +66,25 @@ static struct span reserved_around(u64 address)
 	return span;
 }
 
-/* The calling areas, which the guest may use, lie just above the heap. */
+/* On SEV-SNP, the two ranges from the monitor's log. */
+static const char *snp_memory(void)
+{
+	return getenv("SNP_MEMORY");
+}
+
+/* On SVM the calling areas, which the guest may use, lie just above the heap. */
 static void find_monitor(void)
 {
+	char *rest = (char *)snp_memory();
+
 	run_on_cpu(0);
+	if (rest) {
+		monitor_image.start = strtoull(rest, &rest, 16);
+		monitor_image.end = strtoull(rest, &rest, 16);
+		monitor_heap.start = strtoull(rest, &rest, 16);
+		monitor_heap.end = strtoull(rest, &rest, 16);
+		return;
+	}
 	REQUIRE(!probe(PROBE_READ_MSR, ESGX_MSR_CALLING_AREA, 0));
 	monitor_heap = reserved_around(probe_last.out);
 	monitor_heap.end = probe_last.out;
@@ -96,6 +111,8 @@ static void run(const struct scenario *scenario)
 int main(int argc, char **argv)
 {
 	const struct scenario *lists[] = { memory_scenarios, machine_scenarios,
+					   snp_memory() ? snp_scenarios :
+							  svm_scenarios,
 					   driver_scenarios,
 					   lifetime_scenarios };
 

@@ -19,6 +19,8 @@ struct scenario {
 /* Each list ends with an empty entry. */
 extern const struct scenario memory_scenarios[], machine_scenarios[],
 	driver_scenarios[], lifetime_scenarios[];
+/* Each platform has one of these. */
+extern const struct scenario svm_scenarios[], snp_scenarios[];
 
 struct span {
 	u64 start, end;

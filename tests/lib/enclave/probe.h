@@ -20,6 +20,7 @@ enum probe_operation {
 	PROBE_WRITE_MSR, /* number, value */
 	PROBE_EXECUTE, /* n for the instruction 0f 01 d8+n, RAX */
 	PROBE_CALL, /* number, RCX, RDX, R8 */
+	PROBE_SVSM_CALL, /* RAX, RCX, RDX, R8 */
 };
 
 #define PROBE_SVM_INSTRUCTIONS 8 /* VMRUN to INVLPGA */

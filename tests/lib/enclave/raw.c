@@ -68,6 +68,13 @@ u64 raw_page(void)
 	return page;
 }
 
+u32 raw_svsm_call(u64 rax, u64 rcx, u64 rdx, u64 r8)
+{
+	submit(PROBE_SVSM_CALL,
+	       (struct probe_request){ .in = { rax, rcx, rdx, r8 } });
+	return probe_last.out;
+}
+
 u32 raw_call(enum esgx_call call, u64 rcx, u64 rdx, u64 r8)
 {
 	submit(PROBE_CALL,

@@ -31,6 +31,7 @@ void *raw_pointer(u64 address);
 
 /* The rest return the monitor's status. */
 u32 raw_call(enum esgx_call call, u64 rcx, u64 rdx, u64 r8);
+u32 raw_svsm_call(u64 rax, u64 rcx, u64 rdx, u64 r8);
 /* These two put an operand where the monitor can read it. */
 u64 raw_secinfo(u64 flags);
 u64 raw_pageinfo(u64 linear, u64 contents, u64 secinfo, u64 secs);

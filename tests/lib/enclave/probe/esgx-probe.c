@@ -87,6 +87,11 @@ static long perform(unsigned int operation, struct probe_request *request)
 		request->out = esgx_call(in[0], in[1], in[2], in[3]);
 		request->duration_ns = ktime_get_ns() - start;
 		return 0;
+	case PROBE_SVSM_CALL:
+		local_irq_disable();
+		request->out = call_monitor(in[0], in[1], in[2], in[3]);
+		local_irq_enable();
+		return 0;
 	}
 	return -ENOTTY;
 }

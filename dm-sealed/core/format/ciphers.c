@@ -13,7 +13,7 @@ struct sealed_subkeys {
 
 /* A decryption that fails leaves no ciphertext, so the first goes elsewhere. */
 struct trial {
-	struct mutex mutex;
+	struct mutex mutex; /* for the block */
 	void *block;
 };
 

@@ -22,8 +22,8 @@ struct sealed_client {
 	struct sealed_shared *shared;
 	struct sealed_link *link;
 	u8 key[SEALED_KEY_BYTES]; /* for calls, and so read with no lock */
-	u8 known_key
-		[SEALED_KEY_BYTES]; /* the same, but for an attach that tries */
+	/* The same, except while an attach tries the next. */
+	u8 known_key[SEALED_KEY_BYTES];
 	u8 offered_key[SEALED_KEY_BYTES];
 	bool has_offer;
 	u8 uuid[SEALED_UUID_BYTES];

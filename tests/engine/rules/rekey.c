@@ -323,6 +323,33 @@ static void untouched_map(struct stage *stage)
 	}
 }
 
+/* Full, with 5% spare, and with the real nodes, groups and limits. */
+static void each_block_moves_once(struct stage *stage)
+{
+	u64 *events, requests, size;
+
+	stage->plan.disk_blocks = 6000;
+	sealed_geometry_default(stage->plan.disk_blocks, &stage->plan.geometry);
+	stage->plan.sizing.spare_rule = SEALED_SPARE_PERCENT;
+	stage->plan.sizing.spare_value = 5;
+	stage->limits = (struct sealed_limits){ 0 };
+	begin(stage);
+	stage->host.crash_odds = 0;
+	size = sim_size(&stage->host);
+	commit_range(stage, 0, size);
+	events = stage->host.disk->events;
+	requests = events[SIM_READ_STARTS] + events[SIM_WRITE_STARTS];
+
+	start_rekey(stage, 0);
+	expect(sim_finish_rekey(&stage->mount, PATIENCE));
+	requests =
+		events[SIM_READ_STARTS] + events[SIM_WRITE_STARTS] - requests;
+	sim_trace("%llu requests for %llu blocks", requests, size);
+	expect_equal(counted(stage, SEALED_COUNT_REKEYED), size);
+	expect(requests < size / 16);
+	expect(sim_status(&stage->mount).scattered_blocks < size / 64);
+}
+
 /* Of @block's data for level -1, or else of a node above it. */
 static u64 address_of(struct stage *stage, u64 block, int level)
 {
@@ -460,6 +487,8 @@ const struct scene rekey_scenes[] = {
 	  cut_from_before },
 	{ "R43: the map is stored anew even where it has not changed",
 	  untouched_map },
+	{ "rekey: each block moves once, and the volume stays in order",
+	  each_block_moves_once },
 	{ "R44: bad data stays bad, and does not hold up the end", bad_data },
 	{ "R44: nor do bad leaves", bad_leaves },
 	{ "R44: an unreadable block has the disk's timeout to come back",

@@ -5,6 +5,9 @@
 #define STRETCH_SECONDS 4
 /* An unreadable block gets so long even where the disk's timeout is shorter. */
 #define LEAST_PATIENCE_MS 10000
+/* If more of so many samples fail, it is not sectors but a part of the disk. */
+#define SAMPLES 256
+#define MAX_BAD_SAMPLES 4
 
 enum stage {
 	IDLE,
@@ -14,11 +17,13 @@ enum stage {
 	ENDING, /* until a label that needs no old key is anchored */
 };
 
-/* An old block that could not be read, while the rest of the disk could. */
+/* What has failed while the anchored label read well. Zeros if nothing has. */
 struct suspect {
-	struct sealed_pointer pointer;
-	u64 since_us;
 	u32 failures;
+	u64 block;
+	bool is_node; /* above that block */
+	u64 since_us;
+	bool is_alone; /* after the timeout, the rest of the disk could be read */
 };
 
 struct sealed_converter {
@@ -36,7 +41,6 @@ struct sealed_converter {
 	u64 read_up_to; /* a leaf */
 	u64 renewed_leaf; /* the last that the editor was asked for */
 	struct suspect suspect;
-	u64 hasty_until_us; /* a block was unreadable for the whole timeout */
 };
 
 struct sealed_converter *sealed_converter_create(struct sealed_volume *volume,
@@ -303,20 +307,63 @@ static bool disk_answers(struct sealed_converter *converter) __drops_mutex
 				   converter->transfer, *converter->buffer);
 }
 
-/* A run of unreadable blocks costs one timeout, and not one for each. */
-static bool has_waited_enough(struct sealed_converter *converter)
+/* Such as one device of several, which need not be the one with the label. */
+static bool part_is_away(struct sealed_converter *converter) __drops_mutex
 {
-	u64 timeout_us =
-		1000ULL *
-		max_t(u32, LEAST_PATIENCE_MS,
-		      converter->volume->shared.options.disk_timeout_ms);
-	u64 now_us = sealed_clock_us();
+	struct sealed_volume *volume = converter->volume;
+	u64 blocks = sealed_commits_shape(volume->commits)->disk_blocks;
+	struct sealed_shared *shared = &volume->shared;
+	u32 bad = 0;
 
-	if (now_us >= converter->hasty_until_us &&
-	    now_us - converter->suspect.since_us < timeout_us)
-		return false;
-	converter->hasty_until_us = now_us + timeout_us;
-	return true;
+	for (u32 i = 0; i < SAMPLES && bad <= MAX_BAD_SAMPLES; i++) {
+		sealed_unlock(shared);
+		bad += !!sealed_transfer_read_one(converter->transfer,
+						  blocks * i / SAMPLES,
+						  *converter->buffer);
+		sealed_lock(shared);
+		if (sealed_background_yield(shared))
+			return true;
+	}
+	if (bad > MAX_BAD_SAMPLES)
+		sealed_log(
+			SEALED_LOG_WARNING, shared->name,
+			"the change of key waits: much of the disk is unreadable; bring it back, or discard what it held");
+	return bad > MAX_BAD_SAMPLES;
+}
+
+/* For the block at @checked. Returns how often it has failed before. */
+static u32 note_failure(struct sealed_converter *converter, bool is_node)
+{
+	struct suspect *suspect = &converter->suspect;
+
+	if (!suspect->failures || suspect->block != converter->checked ||
+	    suspect->is_node != is_node)
+		*suspect = (struct suspect){ .block = converter->checked,
+					     .is_node = is_node,
+					     .since_us = sealed_clock_us() };
+	return suspect->failures++;
+}
+
+static enum sealed_sweep_result start_afresh(struct sealed_converter *converter)
+{
+	converter->suspect = (struct suspect){};
+	return SEALED_SWEEP_NEEDS_REST;
+}
+
+/* Nobody waits for an unreadable block, so each gets the whole timeout. */
+static enum sealed_sweep_result
+bear_with(struct sealed_converter *converter) __drops_mutex
+{
+	u32 timeout_ms = converter->volume->shared.options.disk_timeout_ms;
+
+	if (sealed_clock_us() - converter->suspect.since_us <
+	    max_t(u64, timeout_ms, LEAST_PATIENCE_MS) * 1000)
+		return SEALED_SWEEP_NEEDS_REST;
+	if (part_is_away(converter))
+		return start_afresh(converter);
+	/* It must fail once more, since that part may just have come back. */
+	converter->suspect.is_alone = true;
+	return SEALED_SWEEP_GOES_ON;
 }
 
 /*
@@ -326,6 +373,7 @@ static bool has_waited_enough(struct sealed_converter *converter)
 static enum sealed_sweep_result renew(struct sealed_converter *converter,
 				      u64 block)
 {
+	converter->suspect = (struct suspect){};
 	converter->renewed_leaf = block >> leaf_shift(converter);
 	sealed_editor_want_leaf(converter->volume->editor,
 				converter->renewed_leaf);
@@ -343,31 +391,41 @@ examine(struct sealed_converter *converter,
 	struct sealed_identity identity = { SEALED_KIND_DATA, 0,
 					    converter->checked };
 	struct sealed_shared *shared = &converter->volume->shared;
-	struct suspect *suspect = &converter->suspect;
 	int error = read_old(converter, identity, pointer);
 	const struct sealed_pointer *leaf;
 	u64 end;
 
-	if (!error || !disk_answers(converter)) {
-		suspect->failures = 0;
-		return error ? SEALED_SWEEP_NEEDS_REST : plan_again(converter);
+	if (!error) {
+		converter->suspect = (struct suspect){};
+		return plan_again(converter);
 	}
+	if (!disk_answers(converter))
+		return start_afresh(converter);
 	/* It may have been written meanwhile, and its place used again (R3). */
 	find_leaf(converter, identity.index, identity.index + 1, &leaf, &end);
 	if (!leaf || !is_old(converter, leaf, identity.index))
 		return SEALED_SWEEP_GOES_ON;
 
-	if (!suspect->failures ||
-	    !sealed_pointer_equal(&suspect->pointer, &pointer))
-		*suspect = (struct suspect){ pointer, sealed_clock_us(), 0 };
-	if (!suspect->failures++)
+	if (!note_failure(converter, false))
 		return SEALED_SWEEP_GOES_ON;
-	if (error != -SEALED_ERR_CORRUPT && !has_waited_enough(converter))
-		return SEALED_SWEEP_NEEDS_REST;
+	if (error != -SEALED_ERR_CORRUPT && !converter->suspect.is_alone)
+		return bear_with(converter);
 
 	sealed_report_bad(shared, identity, error);
 	sealed_count(shared, SEALED_COUNT_REKEY_LOSSES, 1);
 	return renew(converter, converter->checked++);
+}
+
+/* The editor asks for less, since it mostly has a write that cannot wait. */
+static enum sealed_sweep_result examine_node(struct sealed_converter *converter,
+					     int error) __drops_mutex
+{
+	if (!disk_answers(converter))
+		return start_afresh(converter);
+	note_failure(converter, true);
+	if (error == -SEALED_ERR_CORRUPT || converter->suspect.is_alone)
+		return renew(converter, converter->checked);
+	return bear_with(converter);
 }
 
 static bool has_lost_block(const struct sealed_converter *converter,
@@ -399,14 +457,18 @@ check(struct sealed_converter *converter) __drops_mutex
 	for (u32 reads = converter->window; reads; reads--) {
 		const struct sealed_pointer *leaf;
 		u64 first = converter->checked, end;
+		int error;
 
 		if (first >= size_blocks(converter))
 			return finish(converter);
 		if (first >= converter->planned)
 			return plan_again(converter);
-		if (find_leaf(converter, first, converter->planned, &leaf,
-			      &end))
-			return renew(converter, first);
+		error = find_leaf(converter, first, converter->planned, &leaf,
+				  &end);
+		if (error)
+			return examine_node(converter, error);
+		if (converter->suspect.is_node)
+			converter->suspect = (struct suspect){};
 		if (leaf && has_lost_block(converter, leaf) &&
 		    converter->renewed_leaf != first >> leaf_shift(converter))
 			return renew(converter, first);

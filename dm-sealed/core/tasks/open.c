@@ -529,11 +529,12 @@ int sealed_volume_open(const struct sealed_config *config,
 {
 	int error;
 
-	if (config->ephemeral && !config->read_only)
-		error = open_ephemeral(config, volume);
-	else if (config->ephemeral ||
-		 (config->expect ? !config->read_only : !config->link))
+	if (config->ephemeral ? config->read_only :
+	    config->expect    ? !config->read_only :
+				!config->link)
 		return -EINVAL;
+	if (config->ephemeral)
+		error = open_ephemeral(config, volume);
 	else
 		error = open_stored(config, volume);
 	if (error)

@@ -5,6 +5,8 @@
  */
 #include "tests/engine/sim/rekey.h"
 
+#include <stdlib.h>
+
 #include "dm-sealed/core/tasks/volume.h"
 #include "stage.h"
 #include "tests/engine/sim/cipher.h"
@@ -382,7 +384,13 @@ static void bad_data(struct stage *stage)
 	struct sealed_disk *disk;
 	u64 flipped;
 
-	begin_quickly(stage);
+	/* So that these are sectors, and no large part of it. */
+	stage->plan.disk_blocks = 2000;
+	begin(stage);
+	stage->host.crash_odds = 0;
+	commit_range(stage, 0, SIZE);
+	start_rekey(stage, 0);
+	expect(sim_finish_rekey(&stage->mount, PATIENCE));
 	disk = stage->host.disk;
 	flipped = address_of(stage, 3, -1);
 	sim_disk_flip_bit(disk, flipped, 0);
@@ -390,7 +398,7 @@ static void bad_data(struct stage *stage)
 	for (u64 block = 2 * FANOUT; block < 3 * FANOUT; block++)
 		sim_disk_spoil(disk, address_of(stage, block, -1));
 	start_rekey(stage, 0);
-	expect(sim_finish_rekey(&stage->mount, 2 * TIMEOUT_MS * SIM_MS));
+	expect(sim_finish_rekey(&stage->mount, PATIENCE));
 	expect_equal(counted(stage, SEALED_COUNT_REKEY_LOSSES), 1 + FANOUT);
 
 	sim_disk_flip_bit(disk, flipped, 0);
@@ -398,18 +406,75 @@ static void bad_data(struct stage *stage)
 	expect_sound_metadata(stage);
 }
 
+/* Makes the blocks from @first to @end unreadable, for so long. */
+static void take_away(struct stage *stage, u64 first, u64 end, u64 us)
+{
+	struct sealed_disk *disk = stage->host.disk;
+	struct sealed_disk *whole = sim_disk_copy(disk, SIM_KEEP_ALL);
+	u64 *addresses = sim_calloc(end - first, sizeof(u64));
+	u32 count = 0;
+
+	/* Only those in use, since a write would heal the others. */
+	sealed_lock(&stage->mount.volume->shared);
+	for (u64 at = first; at < end; at++)
+		if (sealed_space_get(stage->mount.volume->space, at) ==
+		    SEALED_BLOCK_LIVE)
+			addresses[count++] = at;
+	for (u32 i = 0; i < count; i++)
+		sim_disk_spoil(disk, addresses[i]);
+	sealed_unlock(&stage->mount.volume->shared);
+	start_rekey(stage, 0);
+	sim_sleep(us);
+	for (u32 i = 0; i < count; i++)
+		sim_disk_poke(disk, addresses[i],
+			      sim_disk_peek(whole, addresses[i]));
+	sim_disk_destroy(whole);
+	free(addresses);
+}
+
+/* The one before it has used up a timeout of its own. */
 static void block_comes_back(struct stage *stage)
 {
-	u8 block[SEALED_BLOCK_BYTES];
 	u64 address;
 
 	begin_quickly(stage);
+	sim_audit(&stage->mount);
+	sim_disk_spoil(stage->host.disk, address_of(stage, 2, -1));
 	address = address_of(stage, 3, -1);
-	memcpy(block, sim_disk_peek(stage->host.disk, address), sizeof(block));
-	sim_disk_spoil(stage->host.disk, address);
+	take_away(stage, address, address + 1,
+		  (2 * TIMEOUT_MS - 2000) * SIM_MS);
+	expect_equal(finish_rekey(stage), 1);
+}
+
+static void part_comes_back(struct stage *stage)
+{
+	u64 address;
+
+	begin_quickly(stage);
+	sim_audit(&stage->mount);
+	address = address_of(stage, FANOUT, -1);
+	take_away(stage, address, address + SIZE / 2, 10 * TIMEOUT_MS * SIM_MS);
+	expect_all_new(stage);
+}
+
+static void leaves_come_back(struct stage *stage)
+{
+	struct sealed_disk *disk, *whole;
+	u64 leaves[SIZE / FANOUT];
+
+	begin_quickly(stage);
+	for (u32 i = 0; i < ARRAY_SIZE(leaves); i++)
+		leaves[i] = address_of(stage, i * FANOUT, 0);
+	reopen(stage);
+	disk = stage->host.disk;
+	whole = sim_disk_copy(disk, SIM_KEEP_ALL);
+	for (u32 i = 0; i < ARRAY_SIZE(leaves); i++)
+		sim_disk_spoil(disk, leaves[i]);
 	start_rekey(stage, 0);
-	sim_sleep((TIMEOUT_MS - 2000) * SIM_MS);
-	sim_disk_poke(stage->host.disk, address, block);
+	sim_sleep(10 * TIMEOUT_MS * SIM_MS);
+	for (u32 i = 0; i < ARRAY_SIZE(leaves); i++)
+		sim_disk_poke(disk, leaves[i], sim_disk_peek(whole, leaves[i]));
+	sim_disk_destroy(whole);
 	expect_all_new(stage);
 }
 
@@ -493,6 +558,8 @@ const struct scene rekey_scenes[] = {
 	{ "R44: nor do bad leaves", bad_leaves },
 	{ "R44: an unreadable block has the disk's timeout to come back",
 	  block_comes_back },
+	{ "R44: a part of the disk has as long as it needs", part_comes_back },
+	{ "R44: also if it holds leaves", leaves_come_back },
 	{ "R44: no block is given up while the label is bad too",
 	  disk_is_away },
 	{ 0 },

@@ -102,6 +102,13 @@ static void await_workload(struct story *story)
 	sim_wait_until(&story->workload, !story->workload.running);
 }
 
+static bool is_crippled(const struct sim_mount *mount)
+{
+	return mount->config.disk->errors != mount->errors_at_open ||
+	       !sealed_space_free_blocks(mount->volume->space,
+					 SEALED_REGION_DATA);
+}
+
 static void clean_to_the_end(struct sim_mount *mount)
 {
 	const struct sim_host *host = mount->host;
@@ -109,16 +116,13 @@ static void clean_to_the_end(struct sim_mount *mount)
 	mount->link.faults = (struct sim_network_faults){ 0 };
 	mount->config.disk->faults.slow_read_odds = 0;
 	mount->config.disk->faults.outage_odds = 0;
-	/* It may lack keys; or space, if damage has made the free blocks leak. */
+	/* It may lack keys; or after damage, space or much of the disk. */
 	if (sim_anchor_has_new_key(host))
-		sim_check(
-			sim_finish_rekey(mount, 1000 * SIM_SECONDS) ||
-				sim_status(mount).state != SEALED_STATE_OK ||
-				host->header.geometry.key_shift < 20 ||
-				(host->dishonest &&
-				 !sealed_space_free_blocks(mount->volume->space,
-							   SEALED_REGION_DATA)),
-			"R44: a change of key does not end");
+		sim_check(sim_finish_rekey(mount, 1000 * SIM_SECONDS) ||
+				  sim_status(mount).state != SEALED_STATE_OK ||
+				  host->header.geometry.key_shift < 20 ||
+				  (host->dishonest && is_crippled(mount)),
+			  "R44: a change of key does not end");
 	else
 		sim_check(sim_defrag(mount, 1000 * SIM_SECONDS) ||
 				  sim_status(mount).state != SEALED_STATE_OK,

@@ -31,6 +31,7 @@ its anchor.
 Earlier backups keep the old key and their own slots. They can be verified, exported and
 cloned, but not restored at this anchor. Whatever the host has copied stays readable to
 whoever has the old key. Until the end, they can also read and forge what is not yet converted.
+The host can keep a header of that time, so *--accept-unanchored* takes one only with *--force*.
 
 Blocks that are damaged, or that the disk does not deliver within *disk-timeout=*, read as
 errors afterwards. So *scrub* first. Until the end, release 0.2.0 cannot open the volume.

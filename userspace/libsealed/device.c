@@ -320,8 +320,10 @@ static int start_unanchored(struct sealed_handle *handle)
 	struct sealed_config config = { .read_only = true,
 					.expect = &label.id };
 	struct device *device = &handle->device;
-	int error;
+	int error = old_key_check_unanchored(device);
 
+	if (error)
+		return error;
 	do {
 		error = device_find_label(device, label.id.sequence, &label);
 		if (error)

@@ -115,6 +115,18 @@ int old_key_resume(struct device *device, const struct sealed_admin *admin,
 	return error ? fail_to_open(device->handle, error, value) : failure;
 }
 
+/* The host can keep this header for ever, and it makes the old key good again. */
+int old_key_check_unanchored(const struct device *device)
+{
+	if (!sealed_header_has_old_key(&device->unlocked.header) ||
+	    given(device->handle, O(FORCE)))
+		return 0;
+	return fail(
+		device->handle, -SEALED_ERR_ROLLBACK,
+		"%s is in the middle of a rekey, or shows a header from then, so whoever has the old key can forge all of it; use --expect, or --force if that key has not leaked",
+		device->path);
+}
+
 bool old_key_find_subkey(const struct device *device,
 			 const struct sealed_evidence *evidence,
 			 u8 subkey[SEALED_KEY_BYTES])

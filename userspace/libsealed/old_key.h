@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /*
  * What any command must do about a header in the middle of a rekey (R42). With any
- * other header, the first three do nothing.
+ * other header, the first four do nothing.
  */
 #ifndef SEALED_OLD_KEY_H
 #define SEALED_OLD_KEY_H
@@ -22,6 +22,9 @@ int old_key_swap(struct device *device, const struct sealed_admin *admin,
  */
 int old_key_resume(struct device *device, const struct sealed_admin *admin,
 		   const struct sealed_register *value);
+
+/* Before taking the disk's own word for its state. */
+int old_key_check_unanchored(const struct device *device);
 
 /* Is @evidence under the subkey of either key? That one is left in @subkey. */
 bool old_key_find_subkey(const struct device *device,

@@ -263,14 +263,16 @@ static int start(struct online *online)
 	online_describe_anchor(online, online->mapping.anchor);
 	error = check_pin(online);
 	if (!error && sealed_header_has_old_key(&device->unlocked.header)) {
-		note(handle, "going on with the rekey of %s", handle->name);
+		note(handle,
+		     "finishing an earlier rekey of %s, so no new key is drawn; for one, run this again afterwards",
+		     handle->name);
 		error = old_key_choose(device, &online->anchor);
 	} else if (!error) {
 		error = set_out(online);
 	}
 	if (!error && has_new_secret(handle))
 		note(handle,
-		     "from now on only the new key opens %s; see that its line in " SEALED_TAB_PATH
+		     "once this has begun, only the new key opens %s; see that its line in " SEALED_TAB_PATH
 		     " gives that one",
 		     handle->name);
 	return error ?: change_over(online);

@@ -30,8 +30,9 @@ static int choose_state(struct sealed_handle *handle,
 		      older = { .handle = handle };
 	const struct device *device = &handle->device;
 	struct sealed_commit_info newest, label;
-	int failure = given(handle, O(EXPECT)) ? device_check_evidence(handle) :
-						 0;
+	int failure = given(handle, O(EXPECT)) ?
+			      device_check_evidence(handle) :
+			      old_key_check_unanchored(device);
 	int error = failure ? 0 : device_find_label(device, U64_MAX, &newest);
 	bool opened;
 
@@ -105,7 +106,9 @@ static int replace(struct sealed_handle *handle,
 	if (known && authority->is_grant &&
 	    authority->scope.epoch < old.epoch && state->epoch < old.epoch &&
 	    is_same_commit(&old, state))
-		return 0;
+		return given(handle, O(DRY_RUN)) ?
+			       0 :
+			       old_key_swap(&handle->device, admin, &old);
 	if (known)
 		note(handle,
 		     "the anchor has commit %llu; %s holds commit %llu, and it is whole",

@@ -70,7 +70,7 @@ static int attach(struct sealed_target *live,
 		follow_newest_table(live);
 		error = key ? sealed_volume_rekey(volume, key,
 						  message->rate_bytes) :
-			      sealed_volume_attach(volume);
+			      sealed_volume_attach(volume, message->moved);
 		if (!may_pass(error) || (message->patience_ms &&
 					 ktime_after(ktime_get(), deadline)))
 			break;

@@ -11,6 +11,7 @@ enum {
 	TAKES_FEATURES = 16,
 	TAKES_LOST = 32,
 	NEEDS_KEY = 64,
+	TAKES_MOVED = 128,
 	TAKES_BOTH = TAKES_WAIT | TAKES_OWNER,
 };
 
@@ -35,7 +36,8 @@ static const struct {
 	[SEALED_VERB_DEFRAG_STOP] = { SEALED_MSG_DEFRAG_STOP, 0 },
 	[SEALED_VERB_ANCHOR_DETACH] = { SEALED_MSG_ANCHOR_DETACH,
 					TAKES_WAIT | TAKES_LOST },
-	[SEALED_VERB_ANCHOR_ATTACH] = { SEALED_MSG_ANCHOR_ATTACH, TAKES_WAIT },
+	[SEALED_VERB_ANCHOR_ATTACH] = { SEALED_MSG_ANCHOR_ATTACH,
+					TAKES_WAIT | TAKES_MOVED },
 	[SEALED_VERB_REKEY_START] = { SEALED_MSG_REKEY_START,
 				      NEEDS_KEY | TAKES_WAIT | TAKES_RATE },
 };
@@ -107,6 +109,11 @@ static const char *parse_argument(char *value, struct sealed_message *message)
 
 	if ((takes & TAKES_LOST) && !value && !strcmp(name, SEALED_ARG_LOST)) {
 		message->lost = true;
+		return NULL;
+	}
+	if ((takes & TAKES_MOVED) && !value &&
+	    !strcmp(name, SEALED_ARG_MOVED)) {
+		message->moved = true;
 		return NULL;
 	}
 	if (!value)

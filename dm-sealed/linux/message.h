@@ -34,6 +34,7 @@ struct sealed_message {
 	u64 rate_bytes; /* per second; 0: no limit */
 	u64 features;
 	bool lost;
+	bool moved;
 	struct sealed_key_name key;
 	bool has_spare, has_policy;
 	struct sealed_sizing sizing;

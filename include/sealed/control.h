@@ -128,7 +128,7 @@
 
 /*
  * Detach takes [wait] [lost], and replies "uuid=UUID register=HEX ticket=N
- * mac=HEX" from sealed_volume_detach(). Attach takes [wait]. From then on the
+ * mac=HEX" from sealed_volume_detach(). Attach takes [wait] [moved]. From then on the
  * volume uses the addresses and the network namespace of the table that was
  * loaded last, even if that is not resumed yet. "lost" and attach wait behind no
  * other message.
@@ -136,6 +136,7 @@
 #define SEALED_MSG_ANCHOR_DETACH "anchor detach"
 #define SEALED_MSG_ANCHOR_ATTACH "anchor attach"
 #define SEALED_ARG_LOST "lost"
+#define SEALED_ARG_MOVED "moved"
 
 /*
  * key:KEY [wait] [rate:BYTES_PER_SECOND], with KEY as in a table but from the

@@ -380,14 +380,15 @@ int sealed_volume_detach(struct sealed_volume *volume, bool anchor_lost,
 /**
  * sealed_volume_attach() - Go on with the anchor that the link now reaches.
  * @volume: An open one. If it is not detached, there is nothing to do.
+ * @moved: Do not take the anchor that it has left.
  *
- * The register must be as it was left, or as a restore with the ticket made it.
+ * The register must be as a restore with the ticket made it, or as it was left.
  * It asks for a few seconds at most.
  *
  * Return: 0; or, still detached, SEALED_ERR_FENCED for any other register, or
  * another error of the anchor.
  */
-int sealed_volume_attach(struct sealed_volume *volume);
+int sealed_volume_attach(struct sealed_volume *volume, bool moved);
 
 /**
  * sealed_volume_rekey() - Attach under a new volume key, and change over to it.

@@ -153,7 +153,7 @@ static int attach(const struct move *move)
 	if (!move->is_open)
 		return 0;
 	error = sealed_mapping_load(handle->name, &move->table, false);
-	failure = error ? 0 : online_attach(&move->online);
+	failure = error ? 0 : online_attach_moved(&move->online);
 	if (!error && !failure)
 		error = sealed_mapping_swap(handle->name);
 	return error ? fail_errno(handle, error, "reloading %s", handle->name) :

@@ -100,10 +100,10 @@ int online_detach(struct online *online, bool anchor_lost)
 		handle->device.path, handle->name);
 }
 
-int online_attach(const struct online *online)
+static int attach(const struct online *online, const char *message)
 {
 	const struct sealed_handle *handle = online->handle;
-	int error = mapping_commit(handle, SEALED_MSG_ANCHOR_ATTACH, NULL);
+	int error = mapping_commit(handle, message, NULL);
 
 	if (error == -SEALED_ERR_FENCED)
 		return fail(
@@ -111,4 +111,14 @@ int online_attach(const struct online *online)
 			"another copy of %s has been opened, so this one cannot commit again; unmount it after close --abandon",
 			handle->name);
 	return error ? fail_errno(handle, error, "%s", handle->name) : 0;
+}
+
+int online_attach(const struct online *online)
+{
+	return attach(online, SEALED_MSG_ANCHOR_ATTACH);
+}
+
+int online_attach_moved(const struct online *online)
+{
+	return attach(online, SEALED_MSG_ANCHOR_ATTACH " " SEALED_ARG_MOVED);
 }

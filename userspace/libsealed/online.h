@@ -40,6 +40,8 @@ void online_describe_anchor(struct online *online, const char *address);
 /* Flushes wait from here on. It fails if the header is not this volume's last. */
 int online_detach(struct online *online, bool anchor_lost);
 int online_attach(const struct online *online);
+/* Only to the new anchor, whichever the host lets answer (R41). */
+int online_attach_moved(const struct online *online);
 
 /* Is @value where the mapping was found, or further on in its epoch? */
 bool mapping_is_at(const struct sealed_mapping *mapping,

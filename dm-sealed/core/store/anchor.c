@@ -39,6 +39,7 @@ struct sealed_client {
 	bool carrying; /* a carry has been sent, and its reply not read */
 
 	bool detached;
+	bool must_have_moved;
 	u32 ticket;
 	u64 attaches_asked, attaches_tried;
 	int attach_error; /* of the last try */
@@ -308,7 +309,8 @@ int sealed_client_detach(struct sealed_client *client,
 	return 0;
 }
 
-int sealed_client_await_attach(struct sealed_client *client) __drops_mutex
+int sealed_client_await_attach(struct sealed_client *client,
+			       bool moved) __drops_mutex
 {
 	struct sealed_shared *shared = client->shared;
 	u64 turn;
@@ -316,6 +318,7 @@ int sealed_client_await_attach(struct sealed_client *client) __drops_mutex
 	if (!client->detached)
 		return shared->stop_error;
 	turn = ++client->attaches_asked;
+	client->must_have_moved = moved;
 	sealed_wake(shared, &shared->progress);
 	sealed_wake_tasks(shared);
 	while (client->attaches_tried < turn && !shared->stop_error)
@@ -342,7 +345,7 @@ int sealed_client_offer_key(struct sealed_client *client,
 
 int sealed_client_await_new_key(struct sealed_client *client) __drops_mutex
 {
-	int error = sealed_client_await_attach(client);
+	int error = sealed_client_await_attach(client, false);
 
 	return has_key(client, client->offered_key) ? 0 : error ?: -EINVAL;
 }
@@ -391,6 +394,10 @@ void sealed_client_attach(struct sealed_client *client,
 	if (client->detached)
 		error = round_trip(client, SEALED_ANCHOR_READ, NULL, NULL,
 				   &value);
+	/* The old anchor has the same subkey, and the host chooses who answers. */
+	if (client->detached && !error && client->must_have_moved &&
+	    value.epoch == own->epoch)
+		error = -SEALED_ERR_FALSE_ANCHOR;
 	if (client->detached && !error) {
 		if (can_account_for(client, own, next, value)) {
 			memcpy(client->known_key, client->key,
@@ -406,7 +413,7 @@ void sealed_client_attach(struct sealed_client *client,
 	}
 	memcpy(client->key, client->known_key, SEALED_KEY_BYTES);
 	/* The link may have another address, which is the new anchor's. */
-	if (error && is_answer(error)) {
+	if (error && !client->link_failed) {
 		sealed_unlock(shared);
 		sealed_link_reset(client->link);
 		sealed_lock(shared);

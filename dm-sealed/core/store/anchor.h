@@ -62,7 +62,8 @@ int sealed_client_detach(struct sealed_client *client,
 			 u32 *ticket) __drops_mutex;
 bool sealed_client_is_detached(const struct sealed_client *client);
 /* Has the commit task try once. */
-int sealed_client_await_attach(struct sealed_client *client) __drops_mutex;
+int sealed_client_await_attach(struct sealed_client *client,
+			       bool moved) __drops_mutex;
 bool sealed_client_attach_is_due(const struct sealed_client *client);
 /* That try, which sets our epoch. @next is the advance that waits, or NULL. */
 void sealed_client_attach(struct sealed_client *client,

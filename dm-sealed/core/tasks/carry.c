@@ -118,7 +118,8 @@ static int claim_parcel(struct sealed_volume *volume,
 		sealed_client_hold(volume->client);
 	u64 address = sealed_pointer_address(&entry->pointer);
 
-	for (u32 i = 1; i < count; i++) {
+	/* Whoever has the key can make many records that name one address. */
+	for (u32 i = 1; i < count && volume->overlay.count <= count; i++) {
 		int error;
 
 		if (sealed_get64(parcels[i].address) != address)

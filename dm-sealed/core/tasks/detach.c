@@ -49,12 +49,12 @@ int sealed_volume_detach(struct sealed_volume *volume, bool anchor_lost,
 	return error ?: sealed_client_sign(volume->client, value, mac);
 }
 
-int sealed_volume_attach(struct sealed_volume *volume)
+int sealed_volume_attach(struct sealed_volume *volume, bool moved)
 {
 	int error;
 
 	sealed_lock(&volume->shared);
-	error = sealed_client_await_attach(volume->client);
+	error = sealed_client_await_attach(volume->client, moved);
 	sealed_unlock(&volume->shared);
 	return error;
 }

@@ -28,7 +28,8 @@ static void planned_move(struct stage *stage)
 	start_flush(&flush, stage);
 	expect(!flush.done);
 	expect_equal(mount->link.calls[SEALED_ANCHOR_READ], calls);
-	expect_equal(sealed_volume_attach(mount->volume), -SEALED_ERR_RETIRED);
+	expect_equal(sealed_volume_attach(mount->volume, true),
+		     -SEALED_ERR_RETIRED);
 	must(sim_detach(mount, false, 0));
 	expect_equal(mount->ticket, ticket);
 
@@ -100,6 +101,18 @@ static void copy_gets_there_first(struct stage *stage)
 	expect(sim_status(mount).detached);
 }
 
+static void old_anchor_answers(struct stage *stage)
+{
+	struct sim_mount *mount = &stage->mount;
+
+	begin(stage);
+	must(sim_detach(mount, true, 0));
+	expect_equal(sealed_volume_attach(mount->volume, true),
+		     -SEALED_ERR_FALSE_ANCHOR);
+	expect(sim_status(mount).detached);
+	must(sealed_volume_attach(mount->volume, false));
+}
+
 static void fenced_copy_stays(struct stage *stage)
 {
 	struct sim_mount *mount = &stage->mount;
@@ -166,6 +179,7 @@ const struct scene detach_scenes[] = {
 	  timeout_still_holds },
 	{ "R41: a copy that opens at the new anchor keeps the first out",
 	  copy_gets_there_first },
+	{ "R41: the old anchor cannot pass for the new", old_anchor_answers },
 	{ "R41: a fenced volume gets no new anchor", fenced_copy_stays },
 	{ "R46: an ephemeral volume flushes for nothing, and never fills",
 	  ephemeral_never_waits },

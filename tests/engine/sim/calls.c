@@ -426,7 +426,8 @@ void sim_restore_elsewhere(struct sim_mount *mount)
 
 int sim_attach(struct sim_mount *mount)
 {
-	int error = sealed_volume_attach(sim_enter(mount));
+	bool moved = mount->opened.id.epoch > mount->departed.epoch + U32_MAX;
+	int error = sealed_volume_attach(sim_enter(mount), moved);
 
 	return sim_is_network_error(mount, error) ?
 		       error :

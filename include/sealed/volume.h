@@ -385,8 +385,8 @@ int sealed_volume_detach(struct sealed_volume *volume, bool anchor_lost,
  * The register must be as a restore with the ticket made it, or as it was left.
  * It asks for a few seconds at most.
  *
- * Return: 0; or, still detached, SEALED_ERR_FENCED for any other register, or
- * another error of the anchor.
+ * Return: 0; or, still detached, SEALED_ERR_FENCED for any other register,
+ * -EAGAIN if a pause holds up a commit, or another error of the anchor.
  */
 int sealed_volume_attach(struct sealed_volume *volume, bool moved);
 

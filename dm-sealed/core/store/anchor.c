@@ -17,6 +17,7 @@
 
 /* What a restore at another anchor adds to the epoch, besides its ticket. */
 #define RESTORE_EPOCH_GAP BIT_ULL(32)
+#define ATTACH_PATIENCE_US (3 * 1000000ULL)
 
 struct sealed_client {
 	struct sealed_shared *shared;
@@ -39,7 +40,7 @@ struct sealed_client {
 	bool carrying; /* a carry has been sent, and its reply not read */
 
 	bool detached;
-	bool must_have_moved;
+	bool must_have_moved, attaching;
 	u32 ticket;
 	u64 attaches_asked, attaches_tried;
 	int attach_error; /* of the last try */
@@ -313,7 +314,7 @@ int sealed_client_await_attach(struct sealed_client *client,
 			       bool moved) __drops_mutex
 {
 	struct sealed_shared *shared = client->shared;
-	u64 turn;
+	u64 start_us = sealed_clock_us(), turn;
 
 	if (!client->detached)
 		return shared->stop_error;
@@ -321,8 +322,16 @@ int sealed_client_await_attach(struct sealed_client *client,
 	client->must_have_moved = moved;
 	sealed_wake(shared, &shared->progress);
 	sealed_wake_tasks(shared);
-	while (client->attaches_tried < turn && !shared->stop_error)
-		sealed_wait(shared, &shared->progress);
+	while (client->attaches_tried < turn && !shared->stop_error) {
+		/* A commit waits for the resume, and the resume may wait for us. */
+		if (shared->pauses && !client->attaching &&
+		    sealed_clock_us() - start_us > ATTACH_PATIENCE_US) {
+			client->attaches_tried = client->attaches_asked;
+			client->attach_error = -EAGAIN;
+			break;
+		}
+		sealed_wait_ms(shared, &shared->progress, LAST_RETRY_MS);
+	}
 	return shared->stop_error ?: client->attach_error;
 }
 
@@ -389,6 +398,7 @@ void sealed_client_attach(struct sealed_client *client,
 	struct sealed_register value;
 	int error = 0;
 
+	client->attaching = true;
 	if (client->has_offer)
 		memcpy(client->key, client->offered_key, SEALED_KEY_BYTES);
 	if (client->detached)
@@ -418,6 +428,7 @@ void sealed_client_attach(struct sealed_client *client,
 		sealed_link_reset(client->link);
 		sealed_lock(shared);
 	}
+	client->attaching = false;
 	client->attach_error = error;
 	client->attaches_tried = turn;
 	sealed_wake(shared, &shared->progress);

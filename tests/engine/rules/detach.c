@@ -78,6 +78,21 @@ static void anchor_is_lost(struct stage *stage)
 	expect_survival(stage);
 }
 
+static void pause_holds_up_a_commit(struct stage *stage)
+{
+	struct sim_mount *mount = &stage->mount;
+	struct job flush;
+
+	begin(stage);
+	must(sim_detach(mount, false, 0));
+	must(sim_write(mount, 0, 1));
+	sealed_volume_pause(mount->volume);
+	start_flush(&flush, stage);
+	expect_equal(sealed_volume_attach(mount->volume, false), -EAGAIN);
+	sealed_volume_resume(mount->volume);
+	must(sim_attach(mount) ?: finish(&flush));
+}
+
 static void timeout_still_holds(struct stage *stage)
 {
 	stage->options.anchor_timeout_ms = 5000;
@@ -175,6 +190,8 @@ const struct scene detach_scenes[] = {
 	{ "R40: a request that is under way is answered first",
 	  answer_is_awaited },
 	{ "R40: a waiting advance goes to the new anchor", anchor_is_lost },
+	{ "R40: an attach does not wait for a resume",
+	  pause_holds_up_a_commit },
 	{ "R40: anchor_timeout also ends a wait for an attach",
 	  timeout_still_holds },
 	{ "R41: a copy that opens at the new anchor keeps the first out",

@@ -367,7 +367,8 @@ Each _FILE_ of keys or evidence is read once, before the disk changes, and may b
 	Has *restore* take the newest whole commit on the disk. Has *verify* and *export*
 	ask no anchor, and take the newest commit whose journal is whole: with *--salvage*,
 	that is the last resort for a damaged disk. Either way the host chooses the commit,
-	so check the number that is printed.
+	so check the number that is printed. In the middle of a rekey it needs *--force*, since
+	whoever has the old key can forge what it takes.
 
 *--admin-key* _FILE_
 	The anchor's _admin.key_, or a grant from *sealed-anchorctl*(8).

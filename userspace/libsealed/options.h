@@ -25,7 +25,7 @@ X(DRY_RUN, "dry-run", 0, FLAG, NULL, "Say what would be done, and change nothing
 X(ENROLL_TOKEN, "enroll-token", 0, TEXT, "FILE", "The token, if the anchor demands one") \
 X(EPHEMERAL, "ephemeral", 0, FLAG, NULL, "Map a new volume with no key or anchor, which is gone at close") \
 X(EXPECT, "expect", 0, TEXT, "EVIDENCE", "What backup or evidence printed, or a file that holds it") \
-X(FORCE, "force", 0, FLAG, NULL, "Go on in spite of a signature") \
+X(FORCE, "force", 0, FLAG, NULL, "Go on in spite of a signature, or of an unfinished rekey") \
 X(KEY_COMMAND, "key-command", 0, TEXT, "COMMAND", "A shell command that prints the key") \
 X(KEY_FILE, "key-file", 'd', TEXT, "FILE", "The key: a file, a socket, credential:NAME or -; every byte counts") \
 X(KEY_SLOT, "key-slot", 'S', SLOT, "0-7", "The key slot to use") \
@@ -96,10 +96,11 @@ enum sealed_option {
 #define TAKES_CLOSE (TAKES_COMMIT | O(ABANDON))
 #define TAKES_RESIZE (TAKES_COMMIT | O(SPARE) | O(ON_SPARE_FULL))
 #define TAKES_UPGRADE (UNLOCK_OPTIONS | O(DISK_TIMEOUT) | O(COMPAT))
-#define TAKES_VERIFY (UNLOCK_OPTIONS | O(EXPECT) | O(ACCEPT_UNANCHORED))
+#define TAKES_VERIFY \
+	(UNLOCK_OPTIONS | O(EXPECT) | O(ACCEPT_UNANCHORED) | O(FORCE))
 #define TAKES_SCRUB O(RATE)
 #define TAKES_DEFRAG (TAKES_COMMIT | O(RATE))
-#define TAKES_EXPORT (TAKES_VERIFY | O(SALVAGE) | O(FORCE))
+#define TAKES_EXPORT (TAKES_VERIFY | O(SALVAGE))
 #define TAKES_IMPORT (UNLOCK_OPTIONS | O(SIZE) | O(SECTOR_SIZE) | O(FORCE))
 #define TAKES_RETIRE (O(ADMIN_KEY) | O(ANCHOR_PUBKEY))
 #define TAKES_RESTORE (TAKES_VERIFY | TAKES_RETIRE | O(DRY_RUN))

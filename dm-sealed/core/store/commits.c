@@ -22,7 +22,7 @@ struct sealed_commits {
 	u64 flushed_sequence;
 
 	struct transaction cut, open;
-	u64 last_blocks;
+	u64 last_blocks[2];
 	struct sealed_shape shape; /* these three go into the next label */
 	struct sealed_sizing sizing;
 	struct sealed_rekey_info rekey;
@@ -170,7 +170,7 @@ bool sealed_commits_is_changed(const struct sealed_commits *commits)
 
 u64 sealed_commits_last_blocks(const struct sealed_commits *commits)
 {
-	return commits->last_blocks;
+	return max_t(u64, commits->last_blocks[0], commits->last_blocks[1]);
 }
 
 bool sealed_commits_is_dirty(const struct sealed_commits *commits)
@@ -231,8 +231,10 @@ void sealed_commits_cut(struct sealed_commits *commits,
 					 commits->anchored_cut.sequence + 1);
 	commits->last_cut = *mark;
 	commits->cut = commits->open;
-	if (commits->cut.changed)
-		commits->last_blocks = commits->cut.blocks;
+	if (commits->cut.changed) {
+		commits->last_blocks[1] = commits->last_blocks[0];
+		commits->last_blocks[0] = commits->cut.blocks;
+	}
 	commits->open = (struct transaction){};
 
 	*label = commits->anchored;

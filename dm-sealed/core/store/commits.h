@@ -66,7 +66,10 @@ void sealed_commits_ask_upkeep(struct sealed_commits *commits);
 bool sealed_commits_upkeep_is_asked(const struct sealed_commits *commits);
 /* Whether a caller has changed it. */
 bool sealed_commits_is_changed(const struct sealed_commits *commits);
-/* How many blocks were written in the last transaction that a caller changed. */
+/*
+ * How many blocks were written in the larger of the last two transactions that a
+ * caller changed. A forced commit cuts a long one in two, and the rest may be short.
+ */
 u64 sealed_commits_last_blocks(const struct sealed_commits *commits);
 bool sealed_commits_is_dirty(const struct sealed_commits *commits);
 bool sealed_commits_needs_checkpoint(const struct sealed_commits *commits);

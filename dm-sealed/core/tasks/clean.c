@@ -236,7 +236,7 @@ static void restart(struct sealed_clean_task *task)
 
 /*
  * Moves free nothing until a commit, and there can be none inside a transaction. So
- * if the last one was larger than the free clusters, the next waits for a round.
+ * if a recent one was larger than the free clusters, the next waits for a round.
  */
 void sealed_clean_look_ahead(struct sealed_clean_task *task)
 {

@@ -24,25 +24,11 @@ struct sealed_cache {
 	u32 dirty_count;
 };
 
-/* Frees @node and @block, unless it has both. */
-static bool add_node(struct sealed_cache *cache, struct sealed_node *node,
-		     void *block)
-{
-	if (!node || !block) {
-		sealed_block_free(block);
-		sealed_free(node);
-		return false;
-	}
-	node->slots = block;
-	list_add(&node->link, &cache->blank);
-	cache->count++;
-	return true;
-}
-
 static void free_node(struct sealed_node *node)
 {
 	/* The page's next user may read into it: see R28. */
-	sealed_wipe(node->slots, SEALED_BLOCK_BYTES);
+	if (node->slots)
+		sealed_wipe(node->slots, SEALED_BLOCK_BYTES);
 	sealed_block_free(node->slots);
 	sealed_free(node);
 }
@@ -53,6 +39,25 @@ static void free_nodes(struct list_head *list)
 
 	list_for_each_entry_safe(node, following, list, link)
 		free_node(node);
+}
+
+/* The nodes before their blocks, so that lookups touch few pages. */
+static bool take_least(struct sealed_cache *cache)
+{
+	struct sealed_node *node;
+
+	for (; cache->count < cache->least; cache->count++) {
+		node = sealed_alloc(sizeof(*node));
+		if (!node)
+			return false;
+		list_add_tail(&node->link, &cache->blank);
+	}
+	list_for_each_entry(node, &cache->blank, link) {
+		node->slots = sealed_block_alloc();
+		if (!node->slots)
+			return false;
+	}
+	return true;
 }
 
 static u32 shrink(void *cache, u32 count)
@@ -82,12 +87,8 @@ struct sealed_cache *sealed_cache_create(struct sealed_shared *shared,
 
 	cache->buckets = sealed_alloc_counted(
 		account, buckets * sizeof(*cache->buckets));
-	if (!cache->buckets)
+	if (!cache->buckets || !take_least(cache))
 		goto fail;
-	while (cache->count < least)
-		if (!add_node(cache, sealed_alloc(sizeof(struct sealed_node)),
-			      sealed_block_alloc()))
-			goto fail;
 	*account +=
 		(u64)least * (sizeof(struct sealed_node) + SEALED_BLOCK_BYTES);
 	if (most == least)
@@ -149,6 +150,11 @@ static struct sealed_node *look_up(const struct sealed_cache *cache, u32 level,
 	while (node && (node->index != index || node->level != level))
 		node = node->next;
 	return node;
+}
+
+void sealed_cache_prefetch(const struct sealed_cache *cache, u64 index)
+{
+	__builtin_prefetch(bucket_of(cache, 0, index));
 }
 
 const struct sealed_pointer *sealed_cache_read_leaf(struct sealed_cache *cache,
@@ -273,15 +279,19 @@ static struct sealed_node *take_node(struct sealed_cache *cache)
 
 static void try_to_borrow(struct sealed_cache *cache)
 {
-	void *block;
+	struct sealed_node *node = NULL;
 
-	if (cache->count == cache->most)
+	if (cache->count < cache->most)
+		node = sealed_try_alloc(sizeof(*node));
+	if (!node)
 		return;
-	block = sealed_block_try_alloc();
-	if (!block ||
-	    !add_node(cache, sealed_try_alloc(sizeof(struct sealed_node)),
-		      block))
+	node->slots = sealed_block_try_alloc();
+	if (!node->slots) {
+		free_node(node);
 		return;
+	}
+	list_add(&node->link, &cache->blank);
+	cache->count++;
 	sealed_count(cache->shared, SEALED_COUNT_BORROWED, 1);
 	sealed_shrinker_account(cache->shrinker, 1);
 }

@@ -17,18 +17,19 @@
 
 /* The tree may change what @slots points to, and only reads the rest. */
 struct sealed_node {
-	struct list_head
-		link; /* in a list of blank, idle or dirty ones, or none */
+	/* What a read looks at comes first. */
 	struct sealed_node *next; /* in its hash chain */
-	struct sealed_node *parent;
 	struct sealed_pointer *slots;
 	u64 index;
-	u32 children;
-	u32 last_use; /* while it is idle */
 	u8 level;
 	bool loading; /* its loader owns the slots */
-	bool dirty;
 	bool was_read; /* under its stripe alone */
+
+	bool dirty;
+	u32 children;
+	u32 last_use; /* while it is idle */
+	struct sealed_node *parent;
+	struct list_head link; /* blank, idle, dirty, or in no list */
 };
 
 struct sealed_cache;
@@ -50,6 +51,8 @@ void sealed_cache_destroy(struct sealed_cache *cache);
  */
 u32 sealed_cache_shrink(struct sealed_cache *cache, u32 count);
 
+/* Needs no lock. Takes a cache miss off the next call, which has one. */
+void sealed_cache_prefetch(const struct sealed_cache *cache, u64 index);
 /*
  * With no mutex, but the lock of its stripe: a leaf's pointers, or NULL if it is not
  * here. They are good until that is unlocked, except those that the queue hides.

@@ -10,7 +10,7 @@
 #include "state.h"
 #include "stripes.h"
 
-#define PREFETCH_DISTANCE 8
+#define PREFETCH_DISTANCE 16
 
 struct slot {
 	struct sealed_entry entry;
@@ -254,6 +254,7 @@ bool sealed_queue_put(struct sealed_queue *queue,
 	*slot_at(queue, queue->head) = (struct slot){ *entry, *bucket };
 	*bucket = queue->head++;
 	spin_unlock(&stripe->lock);
+	__builtin_prefetch(slot_at(queue, queue->head + PREFETCH_DISTANCE), 1);
 	return false;
 }
 
@@ -389,8 +390,8 @@ u64 sealed_queue_sorted_leaf(const struct sealed_queue *queue, u32 index)
 	return queue->sorted[index] >> 32;
 }
 
-const struct sealed_entry *sealed_queue_take_sorted(struct sealed_queue *queue,
-						    u32 index, u64 *position)
+const struct sealed_entry *
+sealed_queue_peek_sorted(const struct sealed_queue *queue, u32 index)
 {
 	u32 ahead =
 		min_t(u32, index + PREFETCH_DISTANCE, queue->sorted_count - 1);
@@ -400,6 +401,12 @@ const struct sealed_entry *sealed_queue_take_sorted(struct sealed_queue *queue,
 	/* Sorted by leaf, the entries of random writes are each a cache miss. */
 	__builtin_prefetch(later);
 	__builtin_prefetch(&later->pointer.tag[SEALED_TAG_BYTES - 1]);
+	return sealed_queue_at(queue, (u32)queue->sorted[index]);
+}
+
+const struct sealed_entry *sealed_queue_take_sorted(struct sealed_queue *queue,
+						    u32 index, u64 *position)
+{
 	queue->batch_left--;
 	*position = queue->tail + (u32)queue->sorted[index];
 	return &slot_at(queue, *position)->entry;

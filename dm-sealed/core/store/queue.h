@@ -81,10 +81,12 @@ sealed_queue_oldest_range(const struct sealed_queue *queue, u64 end,
 void sealed_queue_drop_range(struct sealed_queue *queue);
 /*
  * Orders the batch's entries before @end by leaf, and by age within a leaf, and
- * returns how many there are. The next three calls are about those.
+ * returns how many there are. The next four calls are about those.
  */
 u32 sealed_queue_sort(struct sealed_queue *queue, u64 end) __drops_mutex;
 u64 sealed_queue_sorted_leaf(const struct sealed_queue *queue, u32 index);
+const struct sealed_entry *
+sealed_queue_peek_sorted(const struct sealed_queue *queue, u32 index);
 /* Counts it as applied, which gives writers room. It stays until the drop. */
 const struct sealed_entry *sealed_queue_take_sorted(struct sealed_queue *queue,
 						    u32 index, u64 *position);

@@ -19,7 +19,7 @@ struct sealed_task_type {
 	 * with the task added before it. Neither may wait for the other to begin.
 	 */
 	bool shares_rescuer;
-	/* Asked after every write, so it must be quick, and change nothing. */
+	/* Asked after every few writes, so it must be quick, and change nothing. */
 	bool (*is_due)(const void *context);
 	/* Does some of the work. May drop the mutex. */
 	void (*step)(void *context);

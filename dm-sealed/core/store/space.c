@@ -247,6 +247,19 @@ enum sealed_block_state sealed_space_get(const struct sealed_space *space,
 		sealed_offset_of(space->geometry, address));
 }
 
+void sealed_space_prefetch(const struct sealed_space *space, u64 address)
+{
+	u32 index = sealed_group_of(space->geometry, address);
+
+	if (index < space->group_count)
+		__builtin_prefetch(
+			&space->groups[index]
+				 .planes[sealed_offset_of(space->geometry,
+							  address) /
+					 64],
+			1);
+}
+
 void sealed_space_set(struct sealed_space *space, u64 address,
 		      enum sealed_block_state state)
 {

@@ -48,6 +48,8 @@ bool sealed_space_contains(const struct sealed_space *space,
 			   enum sealed_region region, u64 address);
 enum sealed_block_state sealed_space_get(const struct sealed_space *space,
 					 u64 address);
+/* Takes a cache miss off a later get or set. Any address will do. */
+void sealed_space_prefetch(const struct sealed_space *space, u64 address);
 /* The group must be loaded, unless replay is marking a block HELD. */
 void sealed_space_set(struct sealed_space *space, u64 address,
 		      enum sealed_block_state state);

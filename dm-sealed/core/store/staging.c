@@ -5,6 +5,8 @@
 #include "state.h"
 #include "stripes.h"
 
+#define SCRATCH_BLOCKS 16
+
 struct slot {
 	struct sealed_pointer pointer;
 	bool is_stray;
@@ -18,10 +20,11 @@ struct sealed_staging {
 	struct sealed_shared *shared;
 	struct sealed_space *space;
 	struct slot *slots;
-	void **buffers;
-	u32 capacity;
+	void **buffers, **scratch;
+	u32 capacity, scratch_count;
 	u8 apart[SEALED_APART_BYTES];
 
+	bool scratch_is_lent[SCRATCH_BLOCKS];
 	u32 reserved;
 	u64 tail, issued, ready, head;
 	u64 watched;
@@ -41,6 +44,7 @@ struct sealed_staging *sealed_staging_create(struct sealed_shared *shared,
 		.shared = shared,
 		.space = space,
 		.capacity = capacity,
+		.scratch_count = min_t(u32, capacity / 2, SCRATCH_BLOCKS),
 		.tail = 1,
 		.issued = 1,
 		.ready = 1,
@@ -49,7 +53,8 @@ struct sealed_staging *sealed_staging_create(struct sealed_shared *shared,
 	staging->slots = sealed_alloc_counted(
 		account, capacity * sizeof(*staging->slots));
 	staging->buffers = sealed_blocks_alloc(account, capacity);
-	if (staging->slots && staging->buffers)
+	staging->scratch = sealed_blocks_alloc(account, staging->scratch_count);
+	if (staging->slots && staging->buffers && staging->scratch)
 		return staging;
 	sealed_staging_destroy(staging);
 	return NULL;
@@ -59,6 +64,7 @@ void sealed_staging_destroy(struct sealed_staging *staging)
 {
 	if (!staging)
 		return;
+	sealed_blocks_free(staging->scratch);
 	sealed_blocks_free(staging->buffers);
 	sealed_free(staging->slots);
 	sealed_free(staging);
@@ -107,6 +113,21 @@ void sealed_staging_reserve(struct sealed_staging *staging, u64 address,
 	/* Admission has seen to it that the keys last. */
 	sealed_invariant(shared, !error);
 	staging->reserved++;
+}
+
+void *sealed_staging_lend_scratch(struct sealed_staging *staging, u32 cpu)
+{
+	u32 index = cpu & (staging->scratch_count - 1);
+
+	if (staging->scratch_is_lent[index])
+		return NULL;
+	staging->scratch_is_lent[index] = true;
+	return staging->scratch[index];
+}
+
+void sealed_staging_return_scratch(struct sealed_staging *staging, u32 cpu)
+{
+	staging->scratch_is_lent[cpu & (staging->scratch_count - 1)] = false;
 }
 
 bool sealed_staging_is_stray(const struct sealed_staging *staging, u64 position)

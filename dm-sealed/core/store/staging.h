@@ -41,6 +41,12 @@ bool sealed_staging_has_room(const struct sealed_staging *staging, u32 count);
 /* Takes the next position for a block that goes to @address, with a nonce. */
 void sealed_staging_reserve(struct sealed_staging *staging, u64 address,
 			    bool is_stray);
+/*
+ * A block for plaintext that is likely to be in @cpu's cache, or NULL if another has
+ * it. A slot's buffer is not, and only the cipher can hide that in its own time.
+ */
+void *sealed_staging_lend_scratch(struct sealed_staging *staging, u32 cpu);
+void sealed_staging_return_scratch(struct sealed_staging *staging, u32 cpu);
 bool sealed_staging_is_stray(const struct sealed_staging *staging,
 			     u64 position);
 /* Ends that. Slots that are not @encrypted never reach the disk (G1). */

@@ -221,11 +221,9 @@ static int await_room(struct sealed_volume *volume, u32 blocks,
 				return error;
 			continue;
 		}
-		if (obstacle == QUEUE_IS_FULL ||
-		    obstacle == SPACE_AWAITS_APPLY) {
+		if (obstacle == QUEUE_IS_FULL || obstacle == SPACE_AWAITS_APPLY)
 			sealed_queue_want_batch(volume->queue);
-			sealed_wake_tasks(shared);
-		}
+		sealed_wake_tasks(shared);
 
 		if (sealed_wait_error(shared))
 			return sealed_wait_error(shared);

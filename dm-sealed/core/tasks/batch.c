@@ -104,6 +104,38 @@ static int apply_entry(struct batch *batch, struct sealed_pointer *leaf,
 	return 0;
 }
 
+/*
+ * Returns where the entries for the leaf of entry @first end. Each will miss the
+ * CPU's cache several times, under the mutex, so this has those misses overlap.
+ */
+static u32 look_over(struct sealed_volume *volume,
+		     const struct sealed_pointer *leaf, u32 first, u32 count)
+{
+	u32 mask = sealed_fanout(&volume->shared.geometry) - 1;
+	const struct sealed_queue *queue = volume->queue;
+	u64 index = sealed_queue_sorted_leaf(queue, first);
+	u32 end = first;
+
+	for (; end < count && sealed_queue_sorted_leaf(queue, end) == index;
+	     end++)
+		__builtin_prefetch(
+			&leaf[sealed_queue_peek_sorted(queue, end)->block &
+			      mask],
+			1);
+	/* Where a leaf has more, they are neighbours and share their lines. */
+	for (u32 i = first; end - first <= mask / 2 && i < end; i++) {
+		const struct sealed_entry *entry =
+			sealed_queue_peek_sorted(queue, i);
+
+		sealed_space_prefetch(volume->space,
+				      sealed_pointer_address(&entry->pointer));
+		sealed_space_prefetch(
+			volume->space,
+			sealed_pointer_address(&leaf[entry->block & mask]));
+	}
+	return end;
+}
+
 /* Reads the next leaves from entry @i on, and returns the first entry beyond. */
 static u32 read_ahead(struct sealed_volume *volume, u32 i,
 		      u32 count) __drops_mutex
@@ -126,14 +158,16 @@ static int apply_entries(struct batch *batch, u64 end) __drops_mutex
 	while (i < count) {
 		u64 index = sealed_queue_sorted_leaf(queue, i);
 		struct sealed_pointer *leaf;
-		u32 first = i;
+		u32 first = i, leaf_end;
 		int error;
 
 		if (i == read_up_to)
 			read_up_to = read_ahead(volume, i, count);
 		error = sealed_editor_edit(volume->editor, index, &leaf);
-		while (!error && i < count &&
-		       sealed_queue_sorted_leaf(queue, i) == index)
+		if (error)
+			return error;
+		leaf_end = look_over(volume, leaf, first, count);
+		while (!error && i < leaf_end)
 			error = apply_entry(batch, leaf, i++);
 		if (!error)
 			error = make_way(batch, i - first);

@@ -22,8 +22,8 @@
 #define BLOCKS_PER_READER 22
 /* A move itself, and its record in the journal's buffers. */
 #define BYTES_PER_MOVE 200
-/* Journal buffers, nodes being written, and one largest read. */
-#define OTHER_BLOCKS 704
+/* Journal buffers, scratch, nodes being written, and one largest read. */
+#define OTHER_BLOCKS 720
 
 static u32 round_down_to_power(u32 value)
 {

@@ -292,6 +292,8 @@ void sealed_volume_read(struct sealed_volume *volume,
 	int error;
 
 	sealed_queue_prefetch(volume->queue, request->block);
+	sealed_cache_prefetch(sealed_tree_cache(volume->tree),
+			      leaf_of(volume, request->block));
 	error = check_request(volume, request);
 	if (error) {
 		request->done(request, error);

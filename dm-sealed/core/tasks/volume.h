@@ -52,6 +52,7 @@ struct sealed_volume {
 		overlay; /* a reader keeps what was carried (R39) */
 	/* Writes and discards so far, which the cleaner makes way for. */
 	u64 requests;
+	u32 untold_blocks; /* written since writers last woke the tasks */
 	u8 apart[SEALED_APART_BYTES];
 
 	struct sealed_client *client;

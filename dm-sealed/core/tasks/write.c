@@ -6,6 +6,9 @@
 #include "admit.h"
 #include "clean.h"
 
+/* Of the largest request. */
+#define UNTOLD_SHARE 8
+
 static int check_request(const struct sealed_volume *volume, u64 block,
 			 u64 count)
 {
@@ -19,7 +22,7 @@ static int check_request(const struct sealed_volume *volume, u64 block,
  * @stable, the tag is over our copy, whatever the caller does (R3).
  */
 static int encrypt(struct sealed_volume *volume, struct sealed_request *request,
-		   const u8 *stable, u64 first)
+		   const u8 *stable, u64 first, void *scratch)
 {
 	const struct sealed_staging *staging = volume->staging;
 	int error = 0;
@@ -28,10 +31,11 @@ static int encrypt(struct sealed_volume *volume, struct sealed_request *request,
 		struct sealed_identity identity = { SEALED_KIND_DATA, 0,
 						    request->block + i };
 		void *buffer = sealed_staging_buffer(staging, first + i);
-		const void *plain = buffer;
+		void *copy = scratch ?: buffer;
+		const void *plain = copy;
 
 		if (request->copy)
-			request->copy(request, i, buffer);
+			request->copy(request, i, copy);
 		else
 			plain = stable + (size_t)i * SEALED_BLOCK_BYTES;
 		sealed_queue_prefetch(volume->queue, identity.index);
@@ -68,7 +72,18 @@ static void accepted(struct sealed_volume *volume, u64 block, u64 count,
 	if (pending &&
 	    !sealed_queue_could_replay(volume->queue, &pending->mark))
 		sealed_journal_overflow(volume->journal);
-	sealed_wake_tasks(&volume->shared);
+
+	/*
+	 * Asking every task would be much of a small write's time under the mutex.
+	 * A few blocks make none of them urgent, and whoever waits wakes them first.
+	 */
+	volume->untold_blocks += blocks;
+	if (!blocks || volume->untold_blocks >=
+			       sealed_request_blocks(&volume->shared.geometry) /
+				       UNTOLD_SHARE) {
+		volume->untold_blocks = 0;
+		sealed_wake_tasks(&volume->shared);
+	}
 }
 
 static void accept_write(struct sealed_volume *volume,
@@ -103,6 +118,8 @@ static int write_admitted(struct sealed_volume *volume,
 {
 	struct sealed_shared *shared = &volume->shared;
 	u64 first = sealed_staging_head(volume->staging);
+	u32 cpu = sealed_cpu();
+	void *scratch = sealed_staging_lend_scratch(volume->staging, cpu);
 	int error;
 
 	sealed_placement_begin(volume->placement, request->block,
@@ -117,9 +134,11 @@ static int write_admitted(struct sealed_volume *volume,
 	error = shared->stop_error;
 	sealed_unlock(shared);
 	if (!error)
-		error = encrypt(volume, request, stable, first);
+		error = encrypt(volume, request, stable, first, scratch);
 	sealed_lock(shared);
 
+	if (scratch)
+		sealed_staging_return_scratch(volume->staging, cpu);
 	error = error ?: shared->stop_error;
 	sealed_staging_finish(volume->staging, first, request->count, !error);
 	if (error)

@@ -39,6 +39,6 @@ soak-snp-enclaves: snp-programs monitor-vm-programs $(ESGX_VM_PROGRAMS) \
 
 soak-snp-host: snp-programs monitor-vm-programs
 	@$(SNP_RUN) survives
-	@set -e; for attack in remap-code remap-stack swap interrupt-monitor; do \
+	@set -e; for attack in remap-at-enclu remap-at-interrupt swap interrupt-monitor; do \
 		$(SNP_RUN) halts $$attack; \
 	done

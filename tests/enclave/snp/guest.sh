@@ -123,12 +123,12 @@ survives() {
 halts() {
 	[ "$1" != swap ] ||
 		check "a replayed report is refused" stays_refused replay
-	insmod "$MODULES/esgx.ko"
+	load_enclaves
 	attack "$1"
 	if [ "$1" = swap ]; then
 		reload_sev_guest
 	else
-		example_forks
+		scenarios registers
 	fi
 }
 

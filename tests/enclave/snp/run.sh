@@ -82,8 +82,8 @@ survives() {
 
 halts() {
 	local -A endings=(
-		[remap-code]='VMPL0 at .* no handler for #VC 0x404'
-		[remap-stack]='tampered with an enclave \(#VC 0x404\)'
+		[remap-at-enclu]='VMPL0 at .* no handler for #VC 0x404'
+		[remap-at-interrupt]='tampered with an enclave \(#VC 0x404\)'
 		[swap]='tampered with .*PVALIDATE'
 		[interrupt-monitor]='VMPL0 at .*: shutdown.$'
 	)

@@ -11,11 +11,12 @@
 enum attack {
 	NONE,
 	/*
-	 * Put another page, or an old copy, under an enclave's code or stack.
-	 * Either takes an RMPUPDATE, which leaves the page invalid.
+	 * Put another page, or an old copy, under an enclave's code. Either takes
+	 * an RMPUPDATE, which leaves the page invalid. After an ENCLU the monitor
+	 * is the next to read it, and after an interrupt the enclave is.
 	 */
-	REMAP_CODE,
-	REMAP_STACK,
+	REMAP_AT_ENCLU,
+	REMAP_AT_INTERRUPT,
 	/* The same just before a page is given up, so that the first stays valid. */
 	SWAP,
 	/* Back a new page with the monitor's secrets, which still decrypt. */
@@ -34,8 +35,8 @@ enum attack {
 
 static const char names[ATTACKS][20] = {
 	[NONE] = "none",
-	[REMAP_CODE] = "remap-code",
-	[REMAP_STACK] = "remap-stack",
+	[REMAP_AT_ENCLU] = "remap-at-enclu",
+	[REMAP_AT_INTERRUPT] = "remap-at-interrupt",
 	[SWAP] = "swap",
 	[ALIAS] = "alias",
 	[INTERRUPT_ENCLAVE] = "interrupt-enclave",
@@ -84,28 +85,28 @@ static bool strikes_once(enum attack attack)
 	return !svm_load(has_struck) && strikes(attack);
 }
 
+/* A real host would find the page by watching nested faults. */
+static void remap_code(const struct vcpu *vcpu, enum attack attack)
+{
+	u64 address;
+
+	if (vcpu->vmpl == VMPL_ENCLAVE && vcpu->cpu->guest.cpl &&
+	    linear_translate(vcpu, vcpu->cpu->guest.rip, &address) &&
+	    strikes_once(attack))
+		rmp_replace(PAGE_OF(address & ~C_BIT));
+}
+
 void attack_before_run(struct vcpu *vcpu)
 {
+	const u64 exit_code = vcpu->cpu->guest.exit_code;
+
+	if (exit_code == EXIT_EXCEPTION + VECTOR_UD)
+		remap_code(vcpu, REMAP_AT_ENCLU);
+	else if (exit_code == EXIT_INTR)
+		remap_code(vcpu, REMAP_AT_INTERRUPT);
 	if (vcpu->is_restricted && !vcpu->cpu->guest.injected_event &&
 	    strikes(vcpu->vmpl ? INTERRUPT_ENCLAVE : INTERRUPT_MONITOR))
 		svm_guest_raise(vcpu->cpu, VECTOR_HV);
-}
-
-/* A real host would find these pages by watching nested faults. */
-void attack_at_undefined(struct vcpu *vcpu)
-{
-	u64 linear, address;
-
-	if (vcpu->vmpl != VMPL_ENCLAVE)
-		return;
-	if (strikes_once(REMAP_CODE))
-		linear = vcpu->cpu->guest.rip;
-	else if (strikes_once(REMAP_STACK))
-		linear = vcpu->cpu->registers[X86_RSP];
-	else
-		return;
-	sealed_assert(linear_translate(vcpu, linear, &address));
-	rmp_replace(PAGE_OF(address & ~C_BIT));
 }
 
 void attack_before_pvalidate(const struct vcpu *vcpu, u64 address)

@@ -101,7 +101,6 @@ void igvm_launch(struct vmsa *vmsa);
 
 void attack_listen(char letter);
 void attack_before_run(struct vcpu *vcpu);
-void attack_at_undefined(struct vcpu *vcpu);
 void attack_before_pvalidate(const struct vcpu *vcpu, u64 address);
 void attack_after_assign(u64 address);
 u64 attack_choose_vmpl(const struct vcpu *vcpu, u64 wanted);

@@ -108,7 +108,6 @@ static void handle_undefined(struct vcpu *vcpu)
 	u32 code = vcpu->cpu->guest.cpl ? 0 : linear_fetch(vcpu);
 	u64 address;
 
-	attack_at_undefined(vcpu);
 	if (code == PVALIDATE) {
 		if (find_page(vcpu, &address))
 			rmp_pvalidate(vcpu, address);

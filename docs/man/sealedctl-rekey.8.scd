@@ -30,11 +30,14 @@ its anchor.
 
 Earlier backups keep the old key and their own slots. They can be verified, exported and
 cloned, but not restored at this anchor. Whatever the host has copied stays readable to
-whoever has the old key. Until the end, they can also read and forge what is not yet converted.
+whoever has the old key. Until the end, they can also read what is not yet converted, and forge any block.
 The host can keep a header of that time, so *--accept-unanchored* takes one only with *--force*.
 
-Blocks that are damaged, or that the disk does not deliver within *disk-timeout=*, read as
-errors afterwards. So *scrub* first. Until the end, release 0.2.0 cannot open the volume.
+A block that is damaged, or stays unreadable for *disk-timeout=* while the rest of the disk
+answers, reads as an error afterwards. So *scrub* first. If over 2% of the disk is unreadable,
+the rekey waits until that part is back, written or discarded, and says so in the kernel's log.
+
+Until the end, release 0.2.0 cannot open the volume.
 Progress is committed as for *defrag*: while there are unflushed writes, it waits for a flush.
 
 # INTERRUPTION

@@ -22,7 +22,7 @@ of a closed volume the journal.
 
 Before it changes anything, it checks the key, that the new anchor signs with the given
 public key and does not know the volume, and that each anchor accepts its admin key or
-grant. It cannot see that the new anchor is at its *--max-volumes*, or that only this
+grant. It cannot see that the new anchor is at its limit on volumes, or that only this
 process and not the kernel can reach it.
 
 Afterwards, put the new address in *anchor=* in _/etc/sealedtab_, and the new public key

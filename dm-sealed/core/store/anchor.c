@@ -234,7 +234,7 @@ int sealed_client_read(struct sealed_client *client,
 int sealed_client_fetch(struct sealed_client *client,
 			const struct sealed_register *id) __drops_mutex
 {
-	struct sealed_register value;
+	struct sealed_register value = {};
 	int error = ask(client, SEALED_ANCHOR_FETCH, &value);
 
 	/* If a later commit has been made, that one's writer had flushed @id. */
@@ -252,7 +252,7 @@ struct sealed_parcel *sealed_client_hold(const struct sealed_client *client)
 int sealed_client_acquire(struct sealed_client *client,
 			  struct sealed_register *own) __drops_mutex
 {
-	struct sealed_register value;
+	struct sealed_register value = {};
 	int error = call(client, SEALED_ANCHOR_ACQUIRE, own, NULL, &value);
 
 	if (!error)
@@ -395,7 +395,7 @@ void sealed_client_attach(struct sealed_client *client,
 {
 	struct sealed_shared *shared = client->shared;
 	u64 turn = client->attaches_asked;
-	struct sealed_register value;
+	struct sealed_register value = {};
 	int error = 0;
 
 	client->attaching = true;
@@ -436,7 +436,7 @@ void sealed_client_attach(struct sealed_client *client,
 
 void sealed_client_ask_if_it_carries(struct sealed_client *client) __drops_mutex
 {
-	struct sealed_register value;
+	struct sealed_register value = {};
 
 	if (client->link && !client->carries && !client->shared->stop_error &&
 	    sealed_clock_us() >= client->ask_again_us)
@@ -510,7 +510,7 @@ int sealed_client_advance(struct sealed_client *client,
 {
 	struct sealed_shared *shared = client->shared;
 	u64 start_us = sealed_clock_us();
-	struct sealed_register value;
+	struct sealed_register value = {};
 	u32 delay_ms = 0;
 	int error;
 
@@ -576,7 +576,7 @@ static bool is_still_ours(const struct sealed_client *client,
 static void ask_if_ours(struct sealed_client *client,
 			const struct sealed_register *own) __drops_mutex
 {
-	struct sealed_register value;
+	struct sealed_register value = {};
 	int error = call(client, SEALED_ANCHOR_READ, NULL, NULL, &value);
 
 	if (!is_answer(error))

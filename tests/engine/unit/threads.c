@@ -163,7 +163,26 @@ static void operate(const struct sealed_options *options)
 	usleep(20000);
 }
 
-static void race_clients(const struct sealed_config *config)
+/* Its end may fall before the close or after the next open. */
+static void start_rekey(struct sealed_config *config)
+{
+	static const u8 key[SEALED_KEY_BYTES] = "another test fixture";
+	static struct sealed_header header;
+	u8 mac[SEALED_DIGEST_BYTES];
+	struct sealed_register value;
+	u32 ticket;
+
+	header = *config->header;
+	require(!sealed_header_set_old_key(&header, key, config->key));
+	config->header = &header;
+	config->key = key;
+	require(!sealed_volume_detach(volume, false, 0, &value, &ticket, mac));
+	value.epoch++;
+	link_enroll(config->link, key, header.uuid, &value);
+	require(!sealed_volume_rekey(volume, key, 0));
+}
+
+static void race_clients(struct sealed_config *config)
 {
 	assert_int_equal(sealed_volume_open(config, &volume), 0);
 	running = CLIENTS;
@@ -173,6 +192,8 @@ static void race_clients(const struct sealed_config *config)
 		pthread_create(&clients[i].thread, NULL, run_client,
 			       &clients[i]);
 	}
+	operate(&config->options);
+	start_rekey(config);
 	while (running)
 		operate(&config->options);
 	for (u32 i = 0; i < CLIENTS; i++)

@@ -152,6 +152,7 @@ static int write_sectors(struct sealed_bio *job, sector_t start, sector_t end)
 	error = sealed_volume_write_partial(
 		device->volume, &job->request, is_aligned(start) ? NULL : kept,
 		is_aligned(end) ? NULL : kept + SEALED_BLOCK_BYTES);
+	memzero_explicit(kept, 2 * SEALED_BLOCK_BYTES);
 	mempool_free(kept, &device->kept_blocks);
 	return error;
 }

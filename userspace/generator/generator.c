@@ -195,6 +195,9 @@ static bool is_provisioned(const struct volume *volume)
 /* Units stop in reverse order, so the last commit still has its network. */
 static void put_order(FILE *unit, const struct volume *volume)
 {
+	const char *command = option(volume, "key-command");
+	char program[256];
+
 	fputs("DefaultDependencies=no\n"
 	      "IgnoreOnIsolate=yes\n"
 	      "Wants=blockdev@dev-mapper-%i.target\n"
@@ -215,6 +218,8 @@ static void put_order(FILE *unit, const struct volume *volume)
 	else
 		put_needed_path(unit, volume->entry->device);
 	put_needed_path(unit, key_path(volume->entry));
+	if (command && sscanf(command, "%255[-A-Za-z0-9_./+]", program) == 1)
+		put_needed_path(unit, program);
 	if (option(volume, "x-mkfs")) {
 		put_needed_path(unit, option(volume, "anchor-pubkey"));
 		put_needed_path(unit, option(volume, "enroll-token"));

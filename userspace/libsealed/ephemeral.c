@@ -25,6 +25,7 @@ static int check_options(const struct sealed_handle *handle)
 
 static int check_disk(const struct device *device)
 {
+	const char *kind = sealed_container_find(sealed_disk_fd(device->disk));
 	struct sealed_signature other;
 	int error;
 
@@ -42,6 +43,11 @@ static int check_disk(const struct device *device)
 			device->handle, -EBUSY,
 			"%s has a signature of type %s, whose data --ephemeral would destroy; if that is meant, run wipefs -a on it first",
 			device->path, other.type);
+	if (kind)
+		return fail(
+			device->handle, -EBUSY,
+			"%s is a %s image, which --ephemeral would destroy; give a blank disk or file",
+			device->path, kind);
 	return 0;
 }
 

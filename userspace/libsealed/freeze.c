@@ -2,6 +2,7 @@
 #include "freeze.h"
 
 #include <fcntl.h>
+#include <linux/btrfs.h>
 #include <linux/fs.h>
 #include <poll.h>
 #include <signal.h>
@@ -43,10 +44,17 @@ static bool is_claimed(const char *node)
 /* A process that writes to a frozen filesystem cannot even be killed. */
 static bool takes_our_messages(const struct sealed_layer *layer)
 {
+	struct btrfs_ioctl_fs_info_args ours = { 0 }, logs = { 0 };
 	struct stat root, log;
 
-	return !fstat(layer->root, &root) && !fstat(STDERR_FILENO, &log) &&
-	       S_ISREG(log.st_mode) && log.st_dev == root.st_dev;
+	if (fstat(STDERR_FILENO, &log) || !S_ISREG(log.st_mode))
+		return false;
+	/* Each subvolume has a device number of its own. */
+	if (!strcmp(layer->type, "btrfs"))
+		return !ioctl(layer->root, BTRFS_IOC_FS_INFO, &ours) &&
+		       !ioctl(STDERR_FILENO, BTRFS_IOC_FS_INFO, &logs) &&
+		       !memcmp(ours.fsid, logs.fsid, sizeof(ours.fsid));
+	return !fstat(layer->root, &root) && log.st_dev == root.st_dev;
 }
 
 static int freeze(struct keeper *keeper, const struct sealed_layer *layer)
@@ -152,9 +160,9 @@ static void keep(const struct sealed_handle *handle, dev_t device, int socket)
 	char cut;
 
 	get_out_of_reach();
-	sealed_walk_stack(device, freeze_layer, &keeper);
 	/* Nobody should have to wait for the thaw to see the end of our output. */
 	close(STDOUT_FILENO);
+	sealed_walk_stack(device, freeze_layer, &keeper);
 	close(STDERR_FILENO);
 	send(socket, &keeper.failure, sizeof(keeper.failure), MSG_NOSIGNAL);
 	while (sealed_read_fully(socket, &cut, 1, SEALED_STREAM) == 1)

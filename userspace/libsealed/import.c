@@ -133,25 +133,6 @@ static int open_input(const struct sealed_handle *handle, struct input *input)
 	return 0;
 }
 
-/* What people keep images in. blkid knows none of these. */
-static const char *find_container(int fd)
-{
-	static const char *const kinds[][2] = {
-		{ "QFI\xfb", "qcow2" },		{ "KDMV", "VMDK" },
-		{ "vhdxfile", "VHDX" },		{ "conectix", "VHD" },
-		{ "\x1f\x8b\x08", "gzip" },	{ "\3757zXZ", "xz" },
-		{ "\x28\xb5\x2f\xfd", "zstd" },
-	};
-	u8 head[8] = { 0 };
-
-	if (sealed_read_fully(fd, head, sizeof(head), 0) <= 0)
-		return NULL;
-	for (size_t i = 0; i < ARRAY_SIZE(kinds); i++)
-		if (!memcmp(head, kinds[i][0], strlen(kinds[i][0])))
-			return kinds[i][1];
-	return NULL;
-}
-
 /* Has it, or is it about to get them? */
 static bool has_small_sectors(const struct sealed_handle *handle)
 {
@@ -204,7 +185,7 @@ static int check_contents(const struct sealed_handle *handle,
 			handle, -EINVAL,
 			"%s is a sealed volume, not a plain image; use clone, or --force to import its ciphertext",
 			input->name);
-	container = find_container(fd);
+	container = sealed_container_find(fd);
 	if (container)
 		return fail(
 			handle, -EINVAL,

@@ -208,3 +208,21 @@ int sealed_signatures_wipe(int fd)
 	blkid_free_probe(probe);
 	return result < 0 ? -EIO : 0;
 }
+
+const char *sealed_container_find(int fd)
+{
+	static const char *const kinds[][2] = {
+		{ "QFI\xfb", "qcow2" },		{ "KDMV", "VMDK" },
+		{ "vhdxfile", "VHDX" },		{ "conectix", "VHD" },
+		{ "\x1f\x8b\x08", "gzip" },	{ "\3757zXZ", "xz" },
+		{ "\x28\xb5\x2f\xfd", "zstd" },
+	};
+	u8 head[8] = { 0 };
+
+	if (sealed_read_fully(fd, head, sizeof(head), 0) <= 0)
+		return NULL;
+	for (size_t i = 0; i < ARRAY_SIZE(kinds); i++)
+		if (!memcmp(head, kinds[i][0], strlen(kinds[i][0])))
+			return kinds[i][1];
+	return NULL;
+}

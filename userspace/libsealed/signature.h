@@ -23,6 +23,8 @@ int sealed_signature_find(int fd, struct sealed_signature *signature);
 /* The same, but it passes over SEALED_EPHEMERAL_TYPE. */
 int sealed_signature_find_lasting(int fd, struct sealed_signature *signature);
 int sealed_signatures_wipe(int fd);
+/* The name of a format that people keep images in, or NULL. blkid knows none. */
+const char *sealed_container_find(int fd);
 
 enum sealed_own_signature {
 	SEALED_SIGNATURE_ABSENT,

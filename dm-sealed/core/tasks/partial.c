@@ -5,6 +5,8 @@
  */
 #include "volume.h"
 
+#define RETRY_US 250000
+
 struct kept_block {
 	struct sealed_request read;
 	struct partial_write *partial;
@@ -69,15 +71,27 @@ static int read_kept(struct sealed_volume *volume,
 		     struct partial_write *partial) __drops_mutex
 {
 	const struct sealed_request *write = &partial->write;
+	struct sealed_shared *shared = partial->shared;
+	u64 start_us = sealed_clock_us();
 
 	/* Those came too early to meet the claim, and no read sees them yet. */
 	sealed_staging_await_writers(volume->staging);
-	start_read(volume, partial, &partial->first, write->block);
-	start_read(volume, partial, &partial->last,
-		   write->block + write->count - 1);
-	while (partial->reads)
-		sealed_wait(partial->shared, &partial->read_ended);
-	return partial->error;
+	for (;;) {
+		start_read(volume, partial, &partial->first, write->block);
+		start_read(volume, partial, &partial->last,
+			   write->block + write->count - 1);
+		while (partial->reads)
+			sealed_wait(shared, &partial->read_ended);
+		/* It sits out an outage, but one bad sector must stall nobody else. */
+		if (!sealed_may_retry(shared, partial->error) ||
+		    sealed_clock_us() - start_us >=
+			    shared->options.disk_timeout_ms * 1000ULL)
+			return partial->error;
+		if (sealed_wait_error(shared))
+			return sealed_wait_error(shared);
+		partial->error = 0;
+		sealed_rest(shared, RETRY_US);
+	}
 }
 
 static void merge(struct sealed_request *write, u32 index, void *data)

@@ -129,9 +129,13 @@ static u64 *descend(const struct enclave *enclave, u64 linear, int *level)
 u64 *pagetable_slot(const struct enclave *enclave, u64 linear)
 {
 	int level;
-	u64 *slot = descend(enclave, linear, &level);
+	u64 *slot;
 
-	return level || linear >= LINEAR_END ? NULL : slot;
+	/* The last entry is the platform's, and leads to no table of ours. */
+	if (linear >= LINEAR_END)
+		return NULL;
+	slot = descend(enclave, linear, &level);
+	return level ? NULL : slot;
 }
 
 u64 *pagetable_make_slot(struct enclave *enclave, u64 linear)

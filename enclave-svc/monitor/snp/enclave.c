@@ -13,6 +13,10 @@
 #define NS_PER_MS 1000000
 
 /* What a host may intercept in ring 3, and SGX does not allow there. */
+/* These three are legal, so only the host can have had them intercepted. */
+#define EXIT_PUSHF 0x70
+#define EXIT_POPF 0x71
+#define EXIT_IRET 0x74
 #define EXIT_FIRST_FORBIDDEN 0x66 /* SIDT */
 #define EXIT_LAST_FORBIDDEN 0x8f
 
@@ -145,7 +149,9 @@ enum platform_exit platform_run(unsigned int number,
 			return report(context, VECTOR_UD, 0, 0);
 		return report(context, VECTOR_GP, code, 0);
 	case VECTOR_VC:
-		if (code >= EXIT_FIRST_FORBIDDEN && code <= EXIT_LAST_FORBIDDEN)
+		if (code >= EXIT_FIRST_FORBIDDEN &&
+		    code <= EXIT_LAST_FORBIDDEN && code != EXIT_PUSHF &&
+		    code != EXIT_POPF && code != EXIT_IRET)
 			return report(context, VECTOR_UD, 0, 0);
 		monitor_lock(number);
 		snp_panic("the host has tampered with an enclave (#VC 0x%llx)",

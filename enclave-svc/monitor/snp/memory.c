@@ -209,16 +209,20 @@ u32 memory_make_vmsa(u64 address)
 	return ESGX_OK;
 }
 
-/* The processor refuses while the VMSA runs, and will not run it afterwards. */
 u32 memory_release_vmsa(u64 address)
 {
+	struct vmsa *vmsa = (void *)address;
 	u32 result;
 
 	if (!are_all(address, PAGE_BYTES, PAGE_GUEST_VMSA))
 		return SVSM_INVALID_PARAMETER;
+	/* This waits while it runs, and keeps it from running again. */
+	__atomic_and_fetch(&vmsa->efer, ~(u64)EFER_SVME, __ATOMIC_SEQ_CST);
 	result = rmp_try_adjust(address, PAGE_BYTES, VMPL_GUEST);
-	if (result)
+	if (result) {
+		__atomic_or_fetch(&vmsa->efer, EFER_SVME, __ATOMIC_SEQ_CST);
 		return SVSM_FAILED(result);
+	}
 	memory_add_guest_ram(address, PAGE_BYTES);
 	return ESGX_OK;
 }

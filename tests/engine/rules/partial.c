@@ -202,10 +202,21 @@ static void kept_block_is_bad(struct stage *stage)
 	expect_equal(found[BLOCK_SECTORS - 1], 1);
 }
 
+static void disk_is_away(struct stage *stage)
+{
+	stage->options.disk_timeout_ms = 10000;
+	begin_full(stage);
+	stage->host.crash_odds = 0;
+	stage->host.disk->faults.down_until_us = sim_now() + 5 * SIM_SECONDS;
+	must(write_sectors(&stage->mount, 1, 1, 1));
+	expect(stage->host.disk->errors);
+}
+
 const struct scene partial_scenes[] = {
 	{ "R45: writes within a block are all kept, and no commit tears one",
 	  writers_share_blocks },
 	{ "R45: a partial write of a bad block fails, and changes nothing",
 	  kept_block_is_bad },
+	{ "R45: a partial write sits out an outage", disk_is_away },
 	{ 0 },
 };

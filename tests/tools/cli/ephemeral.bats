@@ -38,6 +38,9 @@ spares() {
 	partition disk
 	spares 'type dos'
 	blank disk
+	printf 'QFI\xfb' | dd of=disk conv=notrunc status=none
+	refuses 5 'qcow2 image' open --ephemeral disk no/name
+	blank disk
 	cryptsetup luksFormat -q --pbkdf pbkdf2 --pbkdf-force-iterations 1000 disk key
 	spares 'type crypto_LUKS'
 	dd if=/dev/zero of=disk bs=4K count=1 conv=notrunc status=none

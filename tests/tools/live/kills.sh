@@ -59,10 +59,7 @@ rescue() {
 		leave_home
 	else
 		crash
-		leave_home
-		sealedctl verify vault || sealedctl restore vault --accept-unanchored \
-			--anchor-pubkey "$ANCHORS/$(home)/anchor.pub" --admin-key "$ANCHORS/$(home)/admin.key"
-		come_back
+		reopen_rescued
 	fi
 	goes_on
 }

@@ -166,6 +166,14 @@ come_back() {
 	start_writer
 }
 
+# After a crash in a rescue, the new anchor may not have heard of the volume.
+reopen_rescued() {
+	leave_home
+	sealedctl verify vault || sealedctl restore vault --accept-unanchored \
+		--anchor-pubkey "$ANCHORS/$(home)/anchor.pub" --admin-key "$ANCHORS/$(home)/admin.key"
+	come_back
+}
+
 # In a rekey to new.key, which key opens depends on how far it came.
 come_back_with_either() {
 	if sealedctl dump "$DISK" -d new.key; then

@@ -6,7 +6,7 @@
 . tests/tools/live/lib.sh
 
 # A command, and the call of interpose.c that it is stopped at.
-CUTS=(move:16 rekey:12 rekey:slow)
+CUTS=(move:16 rescue:12 rekey:12 rekey:slow erase:3)
 
 start_move() {
 	towards "$(next)"
@@ -19,6 +19,18 @@ finish_move() {
 	[ "$(state_at "$(home)")" = retired ]
 	leave_home
 	come_back
+	goes_on
+}
+
+start_rescue() {
+	towards "$(next)"
+	anchor_stop "$ANCHORS/$(home)"
+	exits 137 killed_at "$1" "${RESCUE[@]}"
+}
+
+finish_rescue() {
+	towards "$(next)"
+	reopen_rescued
 	goes_on
 }
 
@@ -44,11 +56,21 @@ finish_rekey() {
 	goes_on
 }
 
-is_whole() {
+# The last, so it first sees that the others have left all whole.
+start_erase() {
 	shut
 	sealedctl verify vault
 	sealedctl open vault
 	e2fsck -fn $VAULT
+	sealedctl close vault
+	TEAR=1 exits 137 killed_at "$1" erase "$DISK" --batch-mode
+}
+
+finish_erase() {
+	sealedctl erase "$DISK" --batch-mode
+	fails sealedctl open vault
+	cmp -i 512:0 -n 3544 "$DISK" /dev/zero
+	cmp -i $((65536 + 512)):0 -n 3544 "$DISK" /dev/zero
 }
 
 begin
@@ -57,7 +79,7 @@ if [ -e home ]; then
 	cut=${CUTS[boot - 1]}
 	serve "$(home)"
 	settle "$(home)"
-	check "G5: after a power cut at $cut, it is finished and no synced line is lost" \
+	check "G5: after a power cut at $cut, it is finished and nothing else is lost" \
 		"finish_${cut%:*}" "${cut#*:}"
 else
 	boot=0
@@ -65,10 +87,7 @@ else
 	serve 1
 	check 'a volume is mounted, and being written' new_vault
 fi
-if [ "$boot" = ${#CUTS[@]} ]; then
-	check 'the volume and its filesystem are whole' is_whole
-	finish
-fi
+[ "$boot" != ${#CUTS[@]} ] || finish
 cut=${CUTS[boot]}
 check "$cut is under way" "start_${cut%:*}" "${cut#*:}"
 [ "$failures" = 0 ] || finish

@@ -199,7 +199,8 @@ static void race(struct story *story)
 	if (error) {
 		sim_check(copy.dishonest ||
 				  sim_is_network_error(&rival, error) ||
-				  memcmp(copy.key, host->key, sizeof(copy.key)),
+				  memcmp(copy.key, host->key,
+					 sizeof(copy.key)) != 0,
 			  "a fresh copy is refused with %d", error);
 		sim_disk_destroy(copy.disk);
 		sim_mark(SIM_MARK_RACES_LOST);

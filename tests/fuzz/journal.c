@@ -76,7 +76,7 @@ static void make_sound_volume(void *unused)
 	fill(&mount);
 	sim_close(&mount);
 
-	mount.config.limits = (struct sealed_limits){ 1, 256, 1, 32, 1, 0 };
+	mount.config.limits = (struct sealed_limits){ 1, 256, 1, 32, 1, 0, 0 };
 	sealed_assert(!sim_open(&mount));
 	for (u32 i = 0; i < BLOCKS; i++) {
 		anchored = sound.anchor.record.value;

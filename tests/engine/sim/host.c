@@ -114,7 +114,7 @@ void sim_mount_init(struct sim_mount *mount, struct sim_host *host)
 		.link = &mount->link,
 		.key = host->key,
 		.header = &host->header,
-		.limits = { 1, 1, 1, 1, 1, 0 },
+		.limits = { 1, 1, 1, 1, 1, 0, 0 },
 		.notify = notify,
 		.has_holder = has_holder,
 		.context = mount,

@@ -73,8 +73,7 @@ bool sealed_ephemeral_signature_load(int fd,
 	return true;
 }
 
-/* @uuid may be NULL. */
-static int store_own(int fd, const char *subsystem, const u8 *uuid,
+static int store_own(int fd, const char *subsystem, const char *id,
 		     const char *label)
 {
 	struct own_signature found, wanted = {
@@ -87,8 +86,7 @@ static int store_own(int fd, const char *subsystem, const u8 *uuid,
 
 	memcpy(wanted.magic, OWN_MAGIC, sizeof(wanted.magic));
 	memcpy(wanted.subsystem, subsystem, strlen(subsystem));
-	if (uuid)
-		uuid_unparse_lower(uuid, wanted.uuid);
+	memcpy(wanted.uuid, id, strlen(id));
 	/* Cut short, it could be another disk's label. */
 	if (strlen(label) < sizeof(wanted.label))
 		memcpy(wanted.label, label, strlen(label));
@@ -100,13 +98,16 @@ static int store_own(int fd, const char *subsystem, const u8 *uuid,
 
 int sealed_own_signature_store(int fd, const struct sealed_header *header)
 {
-	return store_own(fd, OWN_SUBSYSTEM, header->uuid, header->name);
+	char id[UUID_STR_LEN];
+
+	uuid_unparse_lower(header->uuid, id);
+	return store_own(fd, OWN_SUBSYSTEM, id, header->name);
 }
 
 /* It has no id, since each open draws one. */
 int sealed_ephemeral_signature_store(int fd, const char *label)
 {
-	return store_own(fd, EPHEMERAL_SUBSYSTEM, NULL, label);
+	return store_own(fd, EPHEMERAL_SUBSYSTEM, "", label);
 }
 
 static blkid_probe start_probe(int fd)

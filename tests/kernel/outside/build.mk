@@ -3,8 +3,8 @@
 # make soak-outside XFSTESTS=DIR BLKTESTS=DIR [PARTS='blktests xfs ext4']
 
 PARTS ?= blktests xfs ext4
-OUTSIDE_PACKAGES := acl attr bc fdisk gawk libcap2-bin lvm2 parted passwd pciutils \
-	psmisc quota udev
+OUTSIDE_PACKAGES := acct acl attr bc fdisk fsverity gawk libcap2-bin lvm2 parted \
+	passwd pciutils psmisc quota udev
 
 SOAKS += outside
 .PHONY: soak-outside

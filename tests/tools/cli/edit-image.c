@@ -156,8 +156,8 @@ int main(int argc, char **argv)
 		else if (!strcmp(step, "small-queue"))
 			config.limits.queue_entries = 1;
 		else if (!strcmp(step, "commit"))
-			must(sealed_volume_commit(volume(), SEALED_REASON_FLUSH,
-						  0),
+			must(sealed_volume_commit(volume(),
+						  SEALED_REASON_COMMAND, 0),
 			     step);
 		else
 			change_header(step, numbers);

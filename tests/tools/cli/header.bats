@@ -81,7 +81,7 @@ slots() {
 @test "R18: change-key says that old headers still open, and they do" {
 	fill
 	head -c 128K disk >old-header
-	exits 0 'old copies of the header.*clone' sealedctl change-key disk -d key --new-keyfile other.key
+	exits 0 'old copies of the header.*rekey' sealedctl change-key disk -d key --new-keyfile other.key
 	refuses 2 'wrong key' dump disk -d key
 	holds_plain disk "${VOLUME[@]/#key/other.key}"
 	dd if=old-header of=disk conv=notrunc status=none

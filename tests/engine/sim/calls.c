@@ -404,10 +404,12 @@ int sim_detach(struct sim_mount *mount, bool anchor_lost, u32 patience_ms)
 				     &mount->departed, &mount->ticket, mac);
 	if (!commits)
 		return judge(mount, "detach", error);
-	sim_check(error || has_faults(mount) ||
+	/* Faults last: a rival can open while we look for them. */
+	sim_check(error ||
 			  sealed_register_equal(
 				  &mount->departed,
-				  &mount->host->anchor.record.value),
+				  &mount->host->anchor.record.value) ||
+			  has_faults(mount),
 		  "R40: a planned move leaves an advance behind");
 	return end_command(mount, flush, patience_ms, is_busy(mount), error);
 }

@@ -340,7 +340,8 @@ static bool lacks_space(const struct sealed_clean_task *task)
 {
 	const struct sealed_volume *volume = task->volume;
 
-	return sealed_commits_is_changed(volume->commits) &&
+	return (sealed_commits_is_changed(volume->commits) ||
+		sealed_is_committing(volume)) &&
 	       sealed_space_free_blocks(volume->space, SEALED_REGION_DATA) <
 		       sealed_commits_shape(volume->commits)->spare_blocks / 2;
 }

@@ -18,7 +18,8 @@ libsealed does the work of *sealedctl*(8). A program makes a handle, gives it op
 a key, and makes calls. Between calls a handle holds no disk, lock or connection.
 
 The library never prints, prompts or exits, and it asks for no confirmation. Only a failed
-assertion, which is a bug in it, ends the process. Calls may block. A handle is for one
+assertion, which is a bug in it, ends the process. It starts a child only to run a key's command or
+to decrypt a credential, and waits for it. Calls may block. A handle is for one
 thread at a time. Because of libdevmapper, a process makes one call that takes a _name_
 at a time, and the library replaces that library's log function.
 

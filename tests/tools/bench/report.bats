@@ -44,7 +44,7 @@ assert "1.50" in xml.parse(sys.argv[1]).getroot().itertext()' \
 	run -0 report
 	[[ $output = *"| NVMe | Aged: Sequential read | ≥ 0.8 × AEAD | 0.79 | missed |"* ]]
 	[[ $output = *"4 KiB random write, sustained | ≥ 0.8 × dm-crypt | 0.85 | met |"* ]]
-	[[ $(<"$BATS_TEST_TMPDIR/chart.svg") = *'>0.95<'*'>0.79, missed<'*'>0.85<'* ]]
+	[[ $(<"$BATS_TEST_TMPDIR/chart.svg") = *'>0.95, missed<'*'>0.79, missed<'*'>0.85<'* ]]
 }
 
 @test "a turn in which an aged volume stalls counts against it" {

@@ -41,5 +41,12 @@ client() {
 @test "the library has no way to print, prompt, exit or catch a signal" {
 	nm -D --undefined-only "$PREFIX/lib/libsealed.so" | sed 's/.* //; s/@.*//' >imports
 	grep -qx read imports
-	exits 1 '' grep -Ex 'std(in|out|err)|_*v?[fd]?printf(_chk)?|f?puts|putchar|perror|v?(err|warn)x?|error|_?exit|EVP_read_pw.*|signal|sigaction|fork|posix_spawnp?' imports
+	exits 1 '' grep -Ex 'std(in|out|err)|_*v?[fd]?printf(_chk)?|f?puts|putchar|perror|v?(err|warn)x?|error|exit|EVP_read_pw.*|signal|sigaction' imports
+}
+
+@test "it starts a process only for a key's command, and to thaw after a backup" {
+	cd "$REPO/build/obj/shared"
+	run nm -A --undefined-only userspace/*/*.o
+	[ "$(awk '$NF ~ /^(_exit|v?fork|posix_spawnp?|system|popen)$/ { print $1 $NF }' <<<"$output" | xargs)" = \
+		"$(echo userspace/libsealed/{freeze.c.o:{_exit,fork},key_source.c.o:posix_spawnp})" ]
 }

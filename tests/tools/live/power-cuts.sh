@@ -69,8 +69,9 @@ start_erase() {
 finish_erase() {
 	sealedctl erase "$DISK" --batch-mode
 	fails sealedctl open vault
-	cmp -i 512:0 -n 3544 "$DISK" /dev/zero
-	cmp -i $((65536 + 512)):0 -n 3544 "$DISK" /dev/zero
+	# The slots, and the place of an old key.
+	cmp -i 512:0 -n 2112 "$DISK" /dev/zero
+	cmp -i $((65536 + 512)):0 -n 2112 "$DISK" /dev/zero
 }
 
 begin

@@ -22,7 +22,13 @@ include $(filter-out tests/lib/%,$(wildcard tests/*/build.mk))
 include $(wildcard bench/*/build.mk)
 include packaging/make/lint.mk
 
-.PHONY: all programs packages test test-programs soak bench clean
+# CI has 25 minutes, on two cores. What takes longest must start first.
+LONGEST_SUITES := vm-6.12 cli
+MORE_SUITES := attacks-redis anchor-faults life enclave vm-defrag
+CI_SUITES = $(LONGEST_SUITES) \
+	$(filter-out $(LONGEST_SUITES) $(MORE_SUITES),$(SUITES))
+
+.PHONY: all programs packages test test-more test-programs soak bench clean
 
 all:
 	@packaging/make/need.sh $(sort $(BUILD_PACKAGES))
@@ -37,11 +43,16 @@ test-programs: $(PROGRAMS) $(TEST_PROGRAMS)
 
 test: packages
 	@$(MAKE) -j$(JOBS) test-programs
-	@tests/run-suites.sh $(JOBS) $(addprefix suite-,$(SUITES))
+	@tests/run-suites.sh $(JOBS) $(addprefix suite-,$(CI_SUITES))
+
+test-more: packages
+	@$(MAKE) -j$(JOBS) test-programs
+	@tests/run-suites.sh $(JOBS) $(addprefix suite-,$(MORE_SUITES))
 
 soak: packages
 	@$(MAKE) -j$(JOBS) test-programs
-	@tests/run-suites.sh 1 $(addprefix soak-,$(SOAKS))
+	@tests/run-suites.sh 1 $(addprefix suite-,$(MORE_SUITES)) \
+		$(addprefix soak-,$(SOAKS))
 
 # One after another: a benchmark needs the machine to itself.
 bench: packages

@@ -107,8 +107,8 @@ struct sealed_header {
 	u32 flags;
 	char name[SEALED_NAME_BYTES]; /* --label, NUL-terminated */
 	u8 anchor_key[SEALED_PINNED_KEY_BYTES]; /* uncompressed P-256 */
-	u8 next_anchor_key[SEALED_PINNED_KEY_BYTES]; /* of a move, or zeros */
 	u8 slots[SEALED_KEY_SLOTS][SEALED_KEY_SLOT_BYTES];
+	u8 next_anchor_key[SEALED_PINNED_KEY_BYTES]; /* of a move, or zeros */
 	/* Only for the calls below. */
 	u8 old_key[SEALED_KEY_BYTES], old_key_check[SEALED_DIGEST_BYTES];
 };

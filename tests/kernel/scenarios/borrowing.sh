@@ -40,6 +40,8 @@ memory_goes_back() {
 	open_small_and_grow
 	each_leaf write --end_fsync=1
 	put kept 1 fsync
+	# Until the tree has taken the writes, the queue answers for it.
+	sealedctl defrag vault
 	each_leaf read
 	reads=$(status_of node_reads)
 	each_leaf read

@@ -51,7 +51,7 @@ PROGRAMS += $(MONITOR)
 # The SEV-SNP monitor has run on no silicon, so only `make snp` builds it.
 SNP_MONITOR := $(BUILD)/monitor/snp-monitor
 SNP_IGVM := $(BUILD)/monitor/monitor.igvm
-SNP_MEASUREMENT := $(BUILD)/monitor/monitor.measurement
+SNP_BOOT_KEYS_IGVM := $(BUILD)/monitor/monitor-boot-keys.igvm
 SNP_SCRIPT := enclave-svc/monitor/snp/monitor.ld
 
 $(eval $(call program,$(SNP_MONITOR).elf,$(MONITOR_VARIANT), \
@@ -59,10 +59,11 @@ $(eval $(call program,$(SNP_MONITOR).elf,$(MONITOR_VARIANT), \
 	-T $(SNP_SCRIPT) $$(MONITOR_LINK)))
 $(SNP_MONITOR).elf: $(SNP_SCRIPT) $(MONITOR_SETTING)
 
-$(SNP_IGVM) $(SNP_MEASUREMENT) &: enclave-svc/monitor/snp/make-igvm.py \
+$(SNP_BOOT_KEYS_IGVM): SNP_OPTION := boot-keys
+$(SNP_IGVM) $(SNP_BOOT_KEYS_IGVM): enclave-svc/monitor/snp/make-igvm.py \
 		$(SNP_MONITOR).elf $(SNP_MONITOR).bin
-	@echo "  IGVM    $(SNP_IGVM)"
-	@$^ $(SNP_IGVM) >$(SNP_MEASUREMENT)
+	@echo "  IGVM    $@"
+	@$^ $@ $(SNP_OPTION) >$(@:.igvm=.measurement)
 
 .PHONY: snp
-snp: $(SNP_IGVM)
+snp: $(SNP_IGVM) $(SNP_BOOT_KEYS_IGVM)

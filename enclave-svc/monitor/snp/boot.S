@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* From the launch's VMSA, in 32-bit mode with paging off, to long mode and C. */
+/*
+ * From the launch's VMSA, in 32-bit mode with paging off, to long mode and C.
+ * EDI passes through.
+ */
 #include "abi.h"
 
 #define MONITOR_PTE (PTE_PRESENT | PTE_WRITE | PTE_ACCESSED | PTE_DIRTY)

@@ -137,13 +137,16 @@ static void describe_to_guest(void)
 	memory_add_guest_ram((u64)&guest, sizeof(guest));
 }
 
-void snp_main(void)
+void snp_main(bool offers_boot_keys)
 {
 	struct snp_cpu *cpu;
 
 	map_memory();
 	host_init();
 	console_log("dm-sealed %s on SEV-SNP", SEALED_VERSION);
+	snp_config.offers_boot_keys = offers_boot_keys;
+	if (offers_boot_keys)
+		console_log("until provisioning, sealing keys last one boot");
 	set_up_processor();
 	attest_init();
 	enclaves_init();

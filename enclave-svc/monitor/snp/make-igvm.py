@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
 # SPDX-License-Identifier: GPL-2.0-or-later
-"""make-igvm.py ELF IMAGE IGVM: wraps the SEV-SNP monitor's flat IMAGE for a host
-to launch, and prints the measurement that the secure processor will report.
+"""make-igvm.py ELF IMAGE IGVM [boot-keys]: wraps the SEV-SNP monitor's flat IMAGE for a
+host to launch, and prints the measurement that the secure processor will report.
 """
 
 import hashlib
@@ -47,7 +47,7 @@ class Page:
     data: bytes = b""
 
 
-def first_vmsa(entry: int) -> bytes:
+def first_vmsa(entry: int, boot_keys: bool) -> bytes:
     """32-bit mode with paging off, no IDT, and no injection but #HV."""
     vmsa = bytearray(PAGE)
     for offset in range(0, 0x60, 0x10):
@@ -62,6 +62,7 @@ def first_vmsa(entry: int) -> bytes:
         0x170: 0x2,  # RFLAGS
         0x178: entry,
         0x268: 0x0007040600070406,  # PAT
+        0x338: boot_keys,  # RDI, the argument of snp_main()
         0x3B0: 0x9,  # SEV features
         0x3E8: 0x1,  # XCR0
         0x408: 0x1F80,  # MXCSR
@@ -71,7 +72,7 @@ def first_vmsa(entry: int) -> bytes:
     return bytes(vmsa)
 
 
-def list_pages(elf: str, image: bytes) -> list[Page]:
+def list_pages(elf: str, image: bytes, boot_keys: bool) -> list[Page]:
     listing = subprocess.check_output(["nm", "--defined-only", elf], text=True)
     symbols = {
         name: int(value, 16) for value, _, name in map(str.split, listing.splitlines())
@@ -85,7 +86,8 @@ def list_pages(elf: str, image: bytes) -> list[Page]:
         else Page(Kind.NORMAL, at, image[at - start :][:PAGE].ljust(PAGE, b"\0"))
         for at in range(start, symbols["image_end"], PAGE)
     ]
-    return [*pages, Page(Kind.VMSA, VMSA_ADDRESS, first_vmsa(symbols["snp_entry"]))]
+    vmsa = first_vmsa(symbols["snp_entry"], boot_keys)
+    return [*pages, Page(Kind.VMSA, VMSA_ADDRESS, vmsa)]
 
 
 def measure(pages: list[Page]) -> bytes:
@@ -127,8 +129,8 @@ def encode(pages: list[Page]) -> bytes:
 
 
 def main() -> None:
-    elf, image, output = sys.argv[1:]
-    pages = list_pages(elf, Path(image).read_bytes())
+    elf, image, output, *options = sys.argv[1:]
+    pages = list_pages(elf, Path(image).read_bytes(), options == ["boot-keys"])
     Path(output).write_bytes(encode(pages))
     print(measure(pages).hex())
 

@@ -60,7 +60,8 @@ extern u64 snp_private_bit, snp_top_table[], snp_private_table[];
 extern struct monitor_config snp_config;
 extern struct snp_cpu *snp_cpus;
 
-__noreturn void snp_main(void);
+/* The argument is in the launch's VMSA, and so in the measurement. */
+__noreturn void snp_main(bool offers_boot_keys);
 /* Sets it up if it is new. NULL if the host has none such, or there are too many. */
 struct snp_cpu *snp_find_cpu(u32 apic_id);
 

@@ -60,6 +60,15 @@ static u64 restore(u8 wanted, u8 saved)
 	return (u64)vector << 32 | mxcsr;
 }
 
+static u64 sealing_key(void)
+{
+	const struct esgx_keyrequest request
+		__attribute__((aligned(512))) = { .name = ESGX_KEY_SEAL };
+	u64 key[2] __attribute__((aligned(ESGX_KEY_BYTES))) = {};
+
+	return esgx_enclu(ESGX_EGETKEY, (u64)&request, (u64)key, 0) ?: key[0];
+}
+
 u64 esgx_main(u64 operation, u64 argument)
 {
 	volatile u64 *word = (u64 *)argument;
@@ -91,6 +100,8 @@ u64 esgx_main(u64 operation, u64 argument)
 		return fork_and_write(argument);
 	case SUBJECT_RESTORE:
 		return restore(argument, argument >> 8);
+	case SUBJECT_SEALING_KEY:
+		return sealing_key();
 	}
 	esgx_abort();
 }

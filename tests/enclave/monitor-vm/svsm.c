@@ -97,7 +97,24 @@ static void misuse_cpus(void)
 	raw_destroy(secs);
 }
 
+static u64 sealing_key(void)
+{
+	return ask(subject.threads, SUBJECT_SEALING_KEY, NULL);
+}
+
+static void lack_key(void)
+{
+	REQUIRE(sealing_key() == ESGX_NOT_PROVISIONED);
+}
+
+static void have_key(void)
+{
+	REQUIRE(sealing_key() > U32_MAX && sealing_key() == sealing_key());
+}
+
 const struct scenario snp_scenarios[] = {
+	{ "no-key", "the usual image gives no sealing key by itself", lack_key },
+	{ "boot-key", NULL, have_key },
 	{ "validation",
 	  "only the guest's own free pages can be given up or validated",
 	  misuse_validation },

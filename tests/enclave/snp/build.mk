@@ -11,9 +11,10 @@ $(eval $(call program,$(SNP_MACHINE:.bin=.elf),$(MONITOR_VARIANT), \
 $(SNP_MACHINE:.bin=.elf): $(MONITOR_SCRIPT)
 
 SNP_MACHINE_FILES := $(call objects,$(MONITOR_VARIANT),tests/enclave/snp/machine/files.S)
-$(SNP_MACHINE_FILES): $(SNP_VCEK) $(SNP_IGVM)
+$(SNP_MACHINE_FILES): $(SNP_VCEK) $(SNP_IGVM) $(SNP_BOOT_KEYS_IGVM)
 $(SNP_MACHINE_FILES): OBJECT_FLAGS := -DMACHINE_VCEK='"$(SNP_VCEK)"' \
-	-DMACHINE_IGVM='"$(SNP_IGVM)"'
+	-DMACHINE_IGVM='"$(SNP_IGVM)"' \
+	-DMACHINE_BOOT_KEYS_IGVM='"$(SNP_BOOT_KEYS_IGVM)"'
 
 .PHONY: snp-programs
 snp-programs: $(SNP_MACHINE) $(BUILD)/bin/sealed-anchorctl example vm-6.12
@@ -26,10 +27,10 @@ SOAKS += snp-boots snp-enclaves snp-host
 suite-snp: snp-programs
 	@$(SNP_RUN) below_monitor 1
 
-soak-snp-boots: snp-programs
+soak-snp-boots: snp-programs monitor-vm-programs
 	@$(SNP_RUN) alone 1
 	@$(SNP_RUN) alone 2
-	@$(SNP_RUN) below_monitor 2
+	@$(SNP_RUN) below_monitor 2 boot-keys
 
 soak-snp-enclaves: snp-programs monitor-vm-programs $(ESGX_VM_PROGRAMS) \
 		$(MONITOR_SELFTESTS) enclave-route

@@ -78,6 +78,10 @@ below_monitor() {
 	check "it has no message key of a higher VMPL" has_only_own_key
 	insmod "$MODULES/esgx.ko"
 	check "an enclave runs, and clones itself" example_forks
+	[ -z "${2:-}" ] || {
+		insmod "build/tests/probe/$RELEASE/esgx-probe.ko"
+		check "it gets a sealing key with no anchor" $scenario boot-key
+	}
 }
 
 example_forks() {

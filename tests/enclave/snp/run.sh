@@ -4,7 +4,7 @@
 # run.sh BOOT [ARG]: one boot of the emulated SEV-SNP machine.
 #
 #   alone CPUS             Linux at VMPL0
-#   below_monitor CPUS     Linux at VMPL2
+#   below_monitor CPUS     Linux at VMPL2; a further boot-keys picks that image
 #   isolation [SCENARIO]   the tests of monitor-vm
 #   survives               the attacks of the host that the monitor outlives
 #   halts ATTACK           one that it does not
@@ -57,14 +57,17 @@ below_monitor() {
 	local measurement data
 
 	VM_CPUS=$1
-	boot below_monitor "$1" || status=1
-	measurement=$(<build/monitor/monitor.measurement)
+	VM_QEMU_ARGS=(-append "${2:-}")
+	boot below_monitor "$@" || status=1
+	measurement=$(<"build/monitor/monitor${2:+-$2}.measurement")
 	data=$(cat "$shared"/{nonce,monitor.manifest} | sha512sum)
 	expect "the machine denies Linux nothing" lacks 'machine: denied'
 	expect "the monitor's report has the build's measurement, and its key" \
 		verdict_is ok monitor "$measurement" "${data%% *}"
 	expect "Linux's report cannot pass for it" \
 		verdict_is vmpl linux "$measurement" "$nonce"
+	expect "keys for one boot change the measurement" \
+		test "$(sort -u build/monitor/*.measurement | wc -l)" = 2
 }
 
 isolation() {

@@ -31,9 +31,7 @@ struct igvm_header {
 	};
 };
 
-extern const u8 machine_igvm[];
-
-static void launch_page(const struct igvm_header *header)
+static void launch_page(const u8 *igvm, const struct igvm_header *header)
 {
 	static const enum launch_page types[] = { LAUNCH_NORMAL, LAUNCH_SECRETS,
 						  LAUNCH_CPUID };
@@ -45,14 +43,14 @@ static void launch_page(const struct igvm_header *header)
 			  header->address);
 	rmp_launch(header->address, header->address + PAGE_BYTES);
 	if (header->offset)
-		memcpy(page, machine_igvm + header->offset, PAGE_BYTES);
+		memcpy(page, igvm + header->offset, PAGE_BYTES);
 	processor_launch_page(types[header->data_type], header->address, page);
 }
 
-void igvm_launch(struct vmsa *vmsa)
+void igvm_launch(const u8 *igvm, struct vmsa *vmsa)
 {
-	const struct igvm_file *file = (const void *)machine_igvm;
-	const u8 *next = machine_igvm + file->headers_offset;
+	const struct igvm_file *file = (const void *)igvm;
+	const u8 *next = igvm + file->headers_offset;
 	const u8 *last = next + file->headers_bytes;
 	u64 policy = 0, start = U64_MAX, end = 0;
 
@@ -64,11 +62,11 @@ void igvm_launch(struct vmsa *vmsa)
 		if (header->type == IGVM_POLICY) {
 			policy = header->policy;
 		} else if (header->type == IGVM_PAGE_DATA) {
-			launch_page(header);
+			launch_page(igvm, header);
 			start = min_t(u64, start, header->address);
 			end = max_t(u64, end, header->address + PAGE_BYTES);
 		} else if (header->type == IGVM_CPU_CONTEXT && !header->flags) {
-			memcpy(vmsa, machine_igvm + header->offset, PAGE_BYTES);
+			memcpy(vmsa, igvm + header->offset, PAGE_BYTES);
 			processor_launch_page(LAUNCH_VMSA, header->address,
 					      vmsa);
 		} else if (header->type != IGVM_PLATFORM ||

@@ -94,7 +94,8 @@ u64 host_port_map(void);
 void host_handle_vmgexit(struct vcpu *vcpu);
 
 /* igvm.c */
-void igvm_launch(struct vmsa *vmsa);
+extern const u8 machine_igvm[], machine_boot_keys_igvm[];
+void igvm_launch(const u8 *igvm, struct vmsa *vmsa);
 
 /* attacks.c: the host acts at each of these moments, if a test has asked. */
 #define ATTACK_PORT 0x5e0

@@ -5,6 +5,7 @@
 
 #define LAUNCH_PAGES HOLE_END
 #define NO_MONITOR "no-monitor"
+#define BOOT_KEYS "boot-keys"
 
 const char console_name[] = "machine";
 bool svm_guest_has_started;
@@ -36,20 +37,24 @@ static void launch_linux(struct vmsa *vmsa)
 	processor_finish_launch(LAUNCH_POLICY);
 }
 
-static bool wants_monitor(const struct multiboot_info *info)
+/* NULL for no monitor. */
+static const u8 *choose_igvm(const struct multiboot_info *info)
 {
 	const char *arguments = multiboot_arguments(info->command_line);
 
-	if (*arguments &&
-	    memcmp(arguments, NO_MONITOR, sizeof(NO_MONITOR)) != 0)
-		svm_panic("the only argument is %s", NO_MONITOR);
-	return !*arguments;
+	if (!memcmp(arguments, NO_MONITOR, sizeof(NO_MONITOR)))
+		return NULL;
+	if (!memcmp(arguments, BOOT_KEYS, sizeof(BOOT_KEYS)))
+		return machine_boot_keys_igvm;
+	if (*arguments)
+		svm_panic("the argument is %s or %s", NO_MONITOR, BOOT_KEYS);
+	return machine_igvm;
 }
 
 void svm_main(const struct multiboot_info *info)
 {
 	/* The kernel may be moved to where the line is. */
-	const bool has_monitor = wants_monitor(info);
+	const u8 *igvm = choose_igvm(info);
 	struct vmsa *vmsa;
 
 	svm_exceptions_init();
@@ -77,8 +82,8 @@ void svm_main(const struct multiboot_info *info)
 	svm_cpus_start();
 	console_log("emulated SEV-SNP, which protects nothing, %llu CPUs",
 		    (u64)svm_cpu_count);
-	if (has_monitor)
-		igvm_launch(vmsa);
+	if (igvm)
+		igvm_launch(igvm, vmsa);
 	else
 		launch_linux(vmsa);
 	sealed_assert(svm_linux_describe_memory() ==

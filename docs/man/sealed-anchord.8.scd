@@ -114,6 +114,10 @@ In _DIR_:
 	*--allow-development-platform*. SIGHUP reads the last two again. See
 	_attestation.md_ in the documentation.
 
+*exposed-tokens/*
+	The hash of each *--enroll-token* that development platforms could get.
+	With *hardware.trust*, those tokens are refused.
+
 *anchor.db*, *tpm2.db*, *store*
 	The records, audit log and carried blocks of the SQLite or TPM store, and
 	which it is.

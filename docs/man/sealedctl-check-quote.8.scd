@@ -20,8 +20,9 @@ nonce was drawn. It says nothing of who wrote the data.
 # OPTIONS
 
 *--anchor-pubkey* _FILE_
-	*enclave.pub* from *sealed-anchord*'s state folder. Get it from the
-	anchor's operator, not from the guest.
+	*enclave.pub* from *sealed-anchord*'s state folder, or for real SEV-SNP
+	hardware *hardware.pub*, with its first line. Get it from the anchor's
+	operator, not from the guest.
 
 *--nonce* _HEX_
 	The nonce that you drew.
@@ -30,8 +31,8 @@ nonce was drawn. It says nothing of who wrote the data.
 	Refuse a quote of any other volume.
 
 *--allow-development-platform*
-	Accept a quote from a monitor that no hardware vouches for. So far there
-	is no other kind.
+	Accept a quote from a monitor that no hardware vouches for. Its
+	*platform* is *development*, where real hardware's is *sev-snp*.
 
 *--json*
 	Print JSON.
@@ -49,7 +50,7 @@ nonce was drawn. It says nothing of who wrote the data.
 |  6
 :  It is for another nonce, and so may be old.
 |  9
-:  It is not authentic.
+:  It is not authentic, or claims real hardware under another key.
 |  11
 :  It is of a later version or platform.
 

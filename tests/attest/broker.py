@@ -5,13 +5,14 @@ plays the chip, the monitor and both enclaves to a running sealed-anchord."""
 import os
 import shutil
 import struct
+import subprocess
 import time
 from hashlib import sha256, sha512
 
 import amd
 import checker
 import harness
-from client import Status, connect, hkdf, mac, new_key, point, receive, sign
+from client import Status, Volume, connect, hkdf, mac, new_key, point, receive, sign
 from cryptography.hazmat.primitives import serialization
 from cryptography.hazmat.primitives.asymmetric import ec
 from cryptography.hazmat.primitives.ciphers.aead import AESGCM
@@ -157,6 +158,66 @@ class Broker(harness.Case):
         (self.state / "hardware.trust").rename(self.state / "enclave.trust")
         self.daemon.options = [FLAG]
         self.assertIn(f"leave out {FLAG}", self.daemon.refusal())
+
+    def test_token(self):
+        """a token that development platforms could get never guards real ones"""
+        old, new, path = b"o" * 16, b"n" * 16, self.folder / "token"
+        path.write_bytes(old)
+        self.serve("enclave.trust", FLAG, "--enroll-token", path)
+        self.daemon.stop()
+        (self.state / "enclave.trust").unlink()
+        self.daemon.options = ["--enroll-token", path]
+        self.daemon.start()
+        (self.state / "hardware.trust").write_text(self.trust)
+        self.assertIn("may know the token of", self.daemon.reload())
+        self.refuses(OTHER_MACHINE, self.request(self.real), "write hardware.trust")
+        self.daemon.stop()
+        self.assertIn("may know the token of", self.daemon.refusal())
+        path.write_bytes(new)
+        self.daemon.start()
+        self.attest(self.real)
+        path.write_bytes(old)
+        self.daemon.reload()
+        self.assertEqual(Volume(self.daemon).enroll(old).status, Status.DENIED)
+        self.assertEqual(Volume(self.daemon).enroll(new).status, Status.OK)
+        self.daemon.stop()
+        path.write_bytes(b"team 5 " + old)
+        self.daemon.options = ["--enroll-tokens", path]
+        self.assertIn("may know the token team", self.daemon.refusal())
+
+    def check_quote(self, chip, name, platform):
+        """A quote by whoever was released the key. Returns status and output."""
+        scalar = int.from_bytes(self.attest(chip)[3], "big")
+        quote = b"SLDQ\1\0\2\1".ljust(32, b"\0") + b"\1".ljust(128, b"\0")
+        quote = (quote + ticket(platform)).ljust(256, b"\0")
+        quote += sign(ec.derive_private_key(scalar, ec.SECP256R1()), quote)
+        options = "--nonce", "00", "--anchor-pubkey", self.state / name
+        done = subprocess.run(
+            ["build/bin/sealedctl", "check-quote", "--json", *options],
+            input=f"sealed-quote-v1:{quote.hex()}",
+            capture_output=True,
+            text=True,
+            check=False,
+        )
+        return done.returncode, done.stdout + done.stderr
+
+    def test_quote(self):
+        """check-quote believes in real hardware under hardware.pub alone"""
+        self.serve("enclave.trust", FLAG)
+        self.assertEqual(self.check_quote(self.emulated, "enclave.pub", SVM)[0], 2)
+        status, text = self.check_quote(self.emulated, "enclave.pub", SNP)
+        self.assertEqual((status, "claims real hardware" in text), (9, True))
+        self.daemon.stop()
+        (self.state / "enclave.trust").unlink()
+        self.serve("hardware.trust")
+        # As 0.3.0 wrote it.
+        key = self.state / "hardware.pub"
+        key.write_text(key.read_text().partition("\n")[2])
+        self.daemon.reload()
+        key.write_bytes(b"\xef\xbb\xbf" + key.read_bytes().replace(b"\n", b"\r\n"))
+        status, text = self.check_quote(self.real, "hardware.pub", SNP)
+        self.assertEqual((status, '"sev-snp"' in text), (0, True))
+        self.assertEqual(self.check_quote(self.real, "hardware.pub", 3)[0], 11)
 
     def test_challenge(self):
         """a report needs this anchor's challenge of the last two minutes"""

@@ -14,7 +14,7 @@ $(eval $(call program,$(ATTEST_TESTS)/sealed-anchord,asan,\
 	$(call with_test_roots,$(ANCHORD_SOURCES)),$(ANCHORD_LIBS)))
 
 .PHONY: attest-test-programs suite-attest
-attest-test-programs: $(BUILD)/bin/sealed-anchorctl \
+attest-test-programs: $(BUILD)/bin/sealed-anchorctl $(BUILD)/bin/sealedctl \
 	$(addprefix $(ATTEST_TESTS)/,sealed-anchorctl sealed-anchord chain/vcek.key)
 TEST_PROGRAMS += attest-test-programs
 

@@ -8,11 +8,9 @@
 #define ANSWER_TIMEOUT_MS 10000
 #define RETRY_US 500000
 
-int anchor_read_key(const struct sealed_handle *handle, const char *path,
-		    u8 key[SEALED_PUBLIC_KEY_BYTES])
+int anchor_explain_key(const struct sealed_handle *handle, const char *path,
+		       int error)
 {
-	int error = sealed_public_key_read(path, key);
-
 	if (error == -EINVAL)
 		return fail(
 			handle, -EINVAL,
@@ -21,6 +19,13 @@ int anchor_read_key(const struct sealed_handle *handle, const char *path,
 	return error ? fail_errno(handle, error, "the anchor's public key %s",
 				  path) :
 		       0;
+}
+
+int anchor_read_key(const struct sealed_handle *handle, const char *path,
+		    u8 key[SEALED_PUBLIC_KEY_BYTES])
+{
+	return anchor_explain_key(handle, path,
+				  sealed_public_key_read(path, key));
 }
 
 int anchor_read_authority(const struct sealed_handle *handle, int option,

@@ -190,6 +190,9 @@ int fail_to_open(const struct sealed_handle *handle, int error,
 /* anchor.c */
 int anchor_read_key(const struct sealed_handle *handle, const char *path,
 		    u8 key[SEALED_PUBLIC_KEY_BYTES]);
+/* @error, which may be 0, is from reading that public key. */
+int anchor_explain_key(const struct sealed_handle *handle, const char *path,
+		       int error);
 /* Reads the admin key or the grant that @option names. */
 int anchor_read_authority(const struct sealed_handle *handle, int option,
 			  struct sealed_authority *authority);

@@ -155,7 +155,7 @@ static int judge_quote(const struct sealed_handle *handle, const u8 *key,
 			  quote->signature))
 		return fail(
 			handle, -SEALED_ERR_FALSE_ANCHOR,
-			"the quote is not authentic: it was changed, or %s is not its anchor's enclave.pub",
+			"the quote is not authentic: it was changed, or %s is not its anchor's enclave.pub or hardware.pub",
 			handle->options.text[OPTION_ANCHOR_PUBKEY]);
 	if (!has_same_nonce(asked, quote))
 		return fail(
@@ -165,7 +165,21 @@ static int judge_quote(const struct sealed_handle *handle, const u8 *key,
 	    uuid_compare(handle->options.uuid, quote->uuid))
 		return fail(handle, -ENODEV,
 			    "the quote is of another volume than --uuid names");
-	if (sealed_get32(quote->ticket.platform) != ESGX_PLATFORM_DEVELOPMENT)
+	return 0;
+}
+
+/* Whoever poses as a development platform can sign any ticket with its key. */
+static int judge_platform(const struct sealed_handle *handle, u32 platform,
+			  bool key_is_for_hardware)
+{
+	if (platform == ESGX_PLATFORM_SNP && key_is_for_hardware)
+		return 0;
+	if (platform == ESGX_PLATFORM_SNP)
+		return fail(
+			handle, -SEALED_ERR_FALSE_ANCHOR,
+			"the quote claims real hardware, but %s is not a whole hardware.pub; copy that from a running anchor of 0.3.1 or later",
+			handle->options.text[OPTION_ANCHOR_PUBKEY]);
+	if (platform != ESGX_PLATFORM_DEVELOPMENT)
 		return fail(
 			handle, -SEALED_ERR_UNSUPPORTED,
 			"the quote is from an unknown platform; upgrade sealedctl");
@@ -180,20 +194,27 @@ int sealed_check_quote(struct sealed_handle *handle, const char *file,
 		       struct sealed_quote *quote)
 {
 	struct sealed_quote asked = {};
+	bool is_for_hardware = false;
 	u8 key[SEALED_PUBLIC_KEY_BYTES];
 	int error =
 		handle_begin(handle, "check-quote", TAKES_CHECK_QUOTE, NULL, NULL) ?:
 			require(handle, O(NONCE) | O(ANCHOR_PUBKEY));
+	const char *key_path = handle->options.text[OPTION_ANCHOR_PUBKEY];
 
 	if (!error)
 		error = parse_nonce(handle, &asked);
 	if (!error)
-		error = anchor_read_key(
-			handle, handle->options.text[OPTION_ANCHOR_PUBKEY],
-			key);
+		error = anchor_explain_key(
+			handle, key_path,
+			sealed_enclave_key_read(key_path, key,
+						&is_for_hardware));
 	if (!error)
 		error = read_quote(handle, file, quote);
 	if (!error)
 		error = judge_quote(handle, key, &asked, quote);
+	if (!error)
+		error = judge_platform(handle,
+				       sealed_get32(quote->ticket.platform),
+				       is_for_hardware);
 	return handle_end(handle, error);
 }

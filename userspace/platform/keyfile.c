@@ -14,6 +14,7 @@
 #include "pubkey.h"
 
 #define BYTE_ORDER_MARK "\xef\xbb\xbf"
+#define HARDWARE_LINE "Platform: sev-snp"
 
 char *sealed_text_trim(char *text)
 {
@@ -146,15 +147,15 @@ static int read_pem(const char *path, u8 *public_key, u8 *private_key)
 	return error;
 }
 
-static int write_pem(const char *path, const u8 *public_key,
-		     const u8 *private_key)
+static int write_pem(const char *path, const char *heading,
+		     const u8 *public_key, const u8 *private_key)
 {
 	EVP_PKEY *key = sealed_key_import(public_key, private_key);
 	BIO *output = BIO_new(BIO_s_secmem());
 	int error = -ENOMEM;
 	char *text;
 
-	if (key && output &&
+	if (key && output && BIO_puts(output, heading) >= 0 &&
 	    (private_key ? PEM_write_bio_PrivateKey(output, key, NULL, NULL, 0,
 						    NULL, NULL) :
 			   PEM_write_bio_PUBKEY(output, key))) {
@@ -176,7 +177,26 @@ int sealed_public_key_read(const char *path, u8 key[SEALED_PUBLIC_KEY_BYTES])
 int sealed_public_key_write(const char *path,
 			    const u8 key[SEALED_PUBLIC_KEY_BYTES])
 {
-	return write_pem(path, key, NULL);
+	return write_pem(path, "", key, NULL);
+}
+
+int sealed_enclave_key_read(const char *path, u8 key[SEALED_PUBLIC_KEY_BYTES],
+			    bool *is_for_hardware)
+{
+	char text[SEALED_TEXT_FILE_BYTES];
+	int error = sealed_text_read(path, text) ?: parse_pem(text, key, NULL);
+
+	*is_for_hardware = !error &&
+			   !strncmp(text, HARDWARE_LINE, strlen(HARDWARE_LINE));
+	return error;
+}
+
+int sealed_enclave_key_write(const char *path,
+			     const u8 key[SEALED_PUBLIC_KEY_BYTES],
+			     bool is_for_hardware)
+{
+	return write_pem(path, is_for_hardware ? HARDWARE_LINE "\n" : "", key,
+			 NULL);
 }
 
 __attribute__((nonnull)) int sealed_keypair_parse(const char *text,
@@ -193,7 +213,7 @@ __attribute__((nonnull)) int sealed_keypair_read(const char *path,
 
 int sealed_keypair_write(const char *path, const struct sealed_keypair *pair)
 {
-	return write_pem(path, pair->public_key, pair->private_key);
+	return write_pem(path, "", pair->public_key, pair->private_key);
 }
 
 int sealed_token_read(const char *path, u8 token[SEALED_KEY_BYTES])

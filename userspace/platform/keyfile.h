@@ -28,6 +28,15 @@ int sealed_file_write(const char *path, const void *data, size_t size,
 int sealed_public_key_read(const char *path, u8 key[SEALED_PUBLIC_KEY_BYTES]);
 int sealed_public_key_write(const char *path,
 			    const u8 key[SEALED_PUBLIC_KEY_BYTES]);
+/*
+ * The key behind quotes. A line above it says if only real hardware can get its
+ * private half: a quote's own word for that is worth nothing.
+ */
+int sealed_enclave_key_read(const char *path, u8 key[SEALED_PUBLIC_KEY_BYTES],
+			    bool *is_for_hardware);
+int sealed_enclave_key_write(const char *path,
+			     const u8 key[SEALED_PUBLIC_KEY_BYTES],
+			     bool is_for_hardware);
 int sealed_keypair_parse(const char *text, struct sealed_keypair *pair);
 int sealed_keypair_read(const char *path, struct sealed_keypair *pair);
 int sealed_keypair_write(const char *path, const struct sealed_keypair *pair);

@@ -32,7 +32,10 @@ static void put_quote(const struct sealed_quote *quote)
 	put_number(report, "writer_epoch", value.epoch);
 	put_hex(report, "root", value.digest, sizeof(value.digest));
 	put_hex(report, "nonce", quote->nonce, quote->nonce_size);
-	put_text(report, "platform", "development");
+	put_text(report, "platform",
+		 sealed_get32(quote->ticket.platform) == ESGX_PLATFORM_SNP ?
+			 "sev-snp" :
+			 "development");
 	put_number(report, "enclave_version",
 		   sealed_get16(quote->ticket.version));
 	put_hex(report, "mrenclave", quote->mrenclave,

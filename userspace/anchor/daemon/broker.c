@@ -109,8 +109,10 @@ static int start(const struct anchord_identity *identity)
 {
 	int ignored = anchord_trust_load(identity, &broker.trust);
 	/* Even so: whatever else has changed must reach the enclaves. */
-	int error = derive_keys(identity) ?: derive_counter_secret(identity);
+	int error = derive_keys(identity) ?: anchord_trust_note_token(identity);
 
+	if (!error)
+		error = derive_counter_secret(identity);
 	if (!error)
 		error = anchord_trust_publish(identity, &broker.trust,
 					      broker.enclave.public_key);

@@ -2,11 +2,14 @@
 #include "broker_trust.h"
 
 #include <stdio.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "userspace/platform/keyfile.h"
 
 #define CERTIFICATES_FOLDER "certificates"
+/* An empty file for each token, named by its hash. */
+#define EXPOSED_FOLDER "exposed-tokens"
 
 static int complain(const char *path, int error)
 {
@@ -49,11 +52,11 @@ static int pin_shipped_trust(const char *path)
 }
 
 /* If it cannot be told, whoever reads the file will say why. */
-static bool has_file(const struct anchord_identity *identity, const char *name)
+static bool has_file(const char *folder, const char *name)
 {
 	char path[PATH_MAX];
 
-	return join(path, identity->state_dir, name) || !access(path, F_OK) ||
+	return join(path, folder, name) || !access(path, F_OK) ||
 	       errno != ENOENT;
 }
 
@@ -76,7 +79,8 @@ static int read_file(const struct anchord_identity *identity, const char *name,
 	int error;
 
 	error = join(path, identity->state_dir, name);
-	if (!error && !trust->is_for_hardware && !has_file(identity, name))
+	if (!error && !trust->is_for_hardware &&
+	    !has_file(identity->state_dir, name))
 		error = pin_shipped_trust(path);
 	if (!error)
 		error = complain(path, sealed_text_read(path, text));
@@ -99,11 +103,72 @@ static int read_certificates(const struct anchord_identity *identity,
 	char path[PATH_MAX], problem[SEALED_SNP_PROBLEM_BYTES];
 	int error = join(path, identity->state_dir, CERTIFICATES_FOLDER);
 
-	if (error || !has_file(identity, CERTIFICATES_FOLDER))
+	if (error || !has_file(identity->state_dir, CERTIFICATES_FOLDER))
 		return error;
 	error = sealed_snp_certificates_load(certificates, path, problem);
 	if (error)
 		sealed_daemon_log("%s", problem);
+	return error;
+}
+
+static int name_exposed(char path[PATH_MAX], const char *state_dir,
+			const u8 token[SEALED_KEY_BYTES])
+{
+	char name[sizeof(EXPOSED_FOLDER "/") + 2UL * SEALED_DIGEST_BYTES];
+	u8 digest[SEALED_DIGEST_BYTES];
+	int error = sealed_sha256(token, SEALED_KEY_BYTES, digest);
+
+	if (error)
+		return complain(state_dir, error);
+	sealed_text_hex(digest, sizeof(digest),
+			stpcpy(name, EXPOSED_FOLDER "/"));
+	return join(path, state_dir, name);
+}
+
+int anchord_trust_note_token(const struct anchord_identity *identity)
+{
+	char folder[PATH_MAX], path[PATH_MAX];
+	int error;
+
+	if (!identity->allow_development_platform ||
+	    !identity->service.needs_token)
+		return 0;
+	error = join(folder, identity->state_dir, EXPOSED_FOLDER) ?:
+			name_exposed(path, identity->state_dir,
+				     identity->service.token);
+	if (error || !access(path, F_OK))
+		return error;
+	if (mkdir(folder, 0700) && errno != EEXIST)
+		return complain(folder, -errno);
+	return complain(path, sealed_file_write(path, "", 0, 0600));
+}
+
+static int check_token(const char *state_dir, const char *name, const u8 *token)
+{
+	char path[PATH_MAX];
+	int error = name_exposed(path, state_dir, token);
+
+	if (error || (access(path, F_OK) && errno == ENOENT))
+		return error;
+	sealed_daemon_log(
+		"development platforms may know the token %s, so it cannot guard real hardware: make a new one with `openssl rand -hex 32`",
+		name);
+	return -EINVAL;
+}
+
+int anchord_trust_check_tokens(const char *state_dir,
+			       const struct sealed_service *service)
+{
+	int error = 0;
+
+	if (!has_file(state_dir, ANCHORD_HARDWARE_TRUST_FILE))
+		return 0;
+	if (service->needs_token)
+		error = check_token(state_dir, "of --enroll-token",
+				    service->token);
+	for (size_t i = 0; !error && i < service->named_token_count; i++)
+		error = check_token(state_dir, service->named_tokens[i].name,
+				    service->named_tokens[i].key);
 	return error;
 }
 
@@ -112,19 +177,22 @@ static int keep_apart(const struct anchord_identity *identity,
 		      bool is_for_hardware)
 {
 	if (identity->allow_development_platform &&
-	    (is_for_hardware || has_file(identity, ANCHORD_HARDWARE_KEY_FILE)))
+	    (is_for_hardware ||
+	     has_file(identity->state_dir, ANCHORD_HARDWARE_KEY_FILE)))
 		sealed_daemon_log(
 			"%s has " ANCHORD_HARDWARE_TRUST_FILE
 			" or " ANCHORD_HARDWARE_KEY_FILE
 			", and a development platform could destroy real ones' records: leave out --allow-development-platform, and give those another anchor",
 			identity->state_dir);
-	else if (is_for_hardware && has_file(identity, SEALED_TRUST_FILE))
+	else if (is_for_hardware &&
+		 has_file(identity->state_dir, SEALED_TRUST_FILE))
 		sealed_daemon_log(
 			"%s has " SEALED_TRUST_FILE
 			", so development platforms may know its enroll token: to serve real hardware, replace the token and remove that file",
 			identity->state_dir);
 	else
-		return 0;
+		return anchord_trust_check_tokens(identity->state_dir,
+						  &identity->service);
 	return -EINVAL;
 }
 
@@ -132,8 +200,8 @@ int anchord_trust_load(const struct anchord_identity *identity,
 		       struct anchord_trust *trust)
 {
 	struct anchord_trust next = {
-		.is_for_hardware =
-			has_file(identity, ANCHORD_HARDWARE_TRUST_FILE),
+		.is_for_hardware = has_file(identity->state_dir,
+					    ANCHORD_HARDWARE_TRUST_FILE),
 		.machines.allows_development =
 			identity->allow_development_platform,
 	};
@@ -157,13 +225,16 @@ int anchord_trust_publish(const struct anchord_identity *identity,
 			  const u8 key[SEALED_PUBLIC_KEY_BYTES])
 {
 	u8 stored[SEALED_PUBLIC_KEY_BYTES];
+	bool is_marked;
 	char path[PATH_MAX];
 	int error = join(path, identity->state_dir,
 			 trust->is_for_hardware ? ANCHORD_HARDWARE_KEY_FILE :
 						  "enclave.pub");
 
-	if (error || (!sealed_public_key_read(path, stored) &&
+	if (error || (!sealed_enclave_key_read(path, stored, &is_marked) &&
+		      is_marked == trust->is_for_hardware &&
 		      !memcmp(stored, key, sizeof(stored))))
 		return error;
-	return complain(path, sealed_public_key_write(path, key));
+	return complain(path, sealed_enclave_key_write(path, key,
+						       trust->is_for_hardware));
 }

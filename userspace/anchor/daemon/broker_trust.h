@@ -27,6 +27,11 @@ struct anchord_trust {
 /* These log their failures. After one, @trust is as it was. */
 int anchord_trust_load(const struct anchord_identity *identity,
 		       struct anchord_trust *trust);
+/* Before development platforms can get the enroll token: remembers it. */
+int anchord_trust_note_token(const struct anchord_identity *identity);
+/* An anchor for real hardware takes no token that was so remembered. */
+int anchord_trust_check_tokens(const char *state_dir,
+			       const struct sealed_service *service);
 /* Writes the public key of the enclaves that @trust is for. */
 int anchord_trust_publish(const struct anchord_identity *identity,
 			  const struct anchord_trust *trust,

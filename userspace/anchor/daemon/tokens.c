@@ -4,6 +4,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "broker_trust.h"
 #include "userspace/platform/daemon.h"
 #include "userspace/platform/keyfile.h"
 
@@ -141,6 +142,9 @@ int anchord_tokens_load(struct sealed_service *service,
 		error = read_unnamed(&draft, options->token_file);
 	if (!error && options->named_tokens_file)
 		error = read_named(&draft, options->named_tokens_file);
+	if (!error)
+		error = anchord_trust_check_tokens(options->backend.state_dir,
+						   &draft);
 	anchord_tokens_destroy(error ? &draft : service);
 	if (!error)
 		*service = draft;

@@ -111,6 +111,9 @@ u32 thread_explain_page_fault(struct thread *thread)
 	u64 linear = thread->context.fault_address, right = ESGX_SECINFO_R;
 	void *memory;
 
+	/* Only what SGX forbids, such as IRET, acts as the supervisor. */
+	if (!(thread->context.error_code & ESGX_PF_USER))
+		return thread_fault(thread, ESGX_UD);
 	if (thread->context.error_code & ESGX_PF_WRITE)
 		right = ESGX_SECINFO_W;
 	if (thread->context.error_code & ESGX_PF_FETCH)

@@ -87,6 +87,8 @@ int esgx_cache_refill(struct esgx_enclave *enclave)
 		return error;
 	status = esgx_call(ESGX_CALL_ECADDCACHE, enclave->secs,
 			   page_to_phys(cache->first), BIT(cache->order));
+	if (status == ESGX_ERROR(ESGX_PAGE_STRANDED))
+		cache->first = NULL; /* Linux must never reuse these */
 	if (status)
 		put_block(cache);
 	return esgx_errno(status);

@@ -92,6 +92,7 @@ static int remove_page(struct esgx_enclave *enclave, u64 linear,
 		       struct change *change)
 {
 	u64 *slot = esgx_pages_slot(enclave, linear), page;
+	u32 status;
 
 	if (!slot)
 		return -ENOMEM;
@@ -100,10 +101,14 @@ static int remove_page(struct esgx_enclave *enclave, u64 linear,
 	page = esgx_entry_page(*slot);
 	/* This changes nothing, but shows whether the enclave has accepted. */
 	if (esgx_call_with_flags(ESGX_CALL_EMODPR, ESGX_SECINFO_RWX, page, 0) ==
-		    ESGX_ERROR(ESGX_PAGE_NOT_MODIFIABLE) ||
-	    esgx_call(ESGX_CALL_EREMOVE, page, enclave->secs, 0))
+	    ESGX_ERROR(ESGX_PAGE_NOT_MODIFIABLE))
 		return -EPERM;
-	put_page(esgx_page_at(page));
+	status = esgx_call(ESGX_CALL_EREMOVE, page, enclave->secs, 0);
+	/* Linux must never reuse a stranded page. */
+	if (!status)
+		put_page(esgx_page_at(page));
+	else if (status != ESGX_ERROR(ESGX_PAGE_STRANDED))
+		return -EPERM;
 	*slot = 0;
 	return 0;
 }

@@ -71,10 +71,11 @@ void platform_relax(void);
 /*
  * Takes a page of RAM from the guest, or gives it back. A page that is given
  * back is usable at once; one that is taken is out of reach after
- * platform_flush_guest(). Only a hostile host can make this fail, and then it
- * does not return: the lock stays taken, so no later call does either.
+ * platform_flush_guest(). Returns false if the guest's access is as it was. A
+ * platform that cannot tell does not return: the lock stays taken, so no later
+ * call does either. Nor does a flush that it cannot complete.
  */
-void platform_guest_access(u64 page, bool allowed);
+bool platform_guest_access(u64 page, bool allowed);
 /* On return, no CPU can use a guest translation from before the call. */
 void platform_flush_guest(void);
 /*

@@ -145,6 +145,8 @@ enum esgx_error {
 	ESGX_NO_MEMORY = 40, /* the monitor's pool of page tables is empty */
 	ESGX_NOT_PROVISIONED = 41,
 	ESGX_ALREADY_PROVISIONED = 42, /* with another secret */
+	ESGX_PAGE_NOT_TAKEN = 43, /* these two: see calls.h */
+	ESGX_PAGE_STRANDED = 44,
 	ESGX_INVALID_ISVSVN = 64,
 	ESGX_INVALID_KEYNAME = 256,
 };

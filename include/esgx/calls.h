@@ -16,6 +16,11 @@
  * be the guest's own, and shared with no enclave (ESYNC); the guest loses all
  * access to it until it comes back, zeroed. Calls may come from every CPU at
  * once, and a call that fails has changed nothing unless it says otherwise.
+ *
+ * The hardware can fail to move a page. A call that cannot take one fails with
+ * ESGX_PAGE_NOT_TAKEN, and pages that it was offered may be zeroed. One that
+ * cannot give one back does the rest of its work, and returns ESGX_PAGE_STRANDED:
+ * the guest must never again touch any page that the call might have returned.
  */
 #ifndef ESGX_CALLS_H
 #define ESGX_CALLS_H

@@ -38,15 +38,18 @@ u32 monitor_ecaddcache(const struct call_args *args)
 	if (status)
 		return status;
 
-	for (i = 0; i < pages; i++)
-		epcm_take(first + i * PAGE,
-			  (struct epcm_entry){
-				  .kind = PAGE_CACHE,
-				  .owner = enclave_number(enclave) });
-	platform_flush_guest();
 	enclave->clone.cache = first;
-	enclave->clone.cache_pages = pages;
-	return ESGX_OK;
+	for (i = 0; !status && i < pages; i++) {
+		status = epcm_take(first + i * PAGE,
+				   (struct epcm_entry){
+					   .kind = PAGE_CACHE,
+					   .owner = enclave_number(enclave) });
+		enclave->clone.cache_pages += !status;
+	}
+	platform_flush_guest();
+	if (status)
+		clone_drop_cache(enclave);
+	return status;
 }
 
 static u64 take_cache_page(struct enclave *enclave)

@@ -39,7 +39,7 @@
 	 ESGX_ATTR_RUNTIME | (MONITOR_CLONE ? ESGX_ATTR_CLONE : 0))
 
 enum page_kind {
-	PAGE_ABSENT, /* a hole, a device or the monitor */
+	PAGE_ABSENT, /* a hole, a device, the monitor, or stranded */
 	PAGE_GUEST,
 	PAGE_SYNC, /* the guest's, but @owner writes to it */
 	PAGE_CACHE,
@@ -153,6 +153,8 @@ struct monitor {
 	u64 free_tables;
 	/* The holder of the lock. */
 	unsigned int cpu;
+	/* Its call could not give a page back. */
+	bool has_stranded_page;
 	/* The TCS that each CPU in an enclave's @cpus is using. */
 	const struct esgx_tcs *running[MONITOR_MAX_CPUS];
 };
@@ -223,7 +225,7 @@ enum page_kind epcm_kind_of_secinfo(u64 flags);
 u64 epcm_rights(const struct epcm_entry *page);
 u32 epcm_check_free(u64 address);
 /* The caller must platform_flush_guest() before it trusts the contents. */
-void epcm_take(u64 address, struct epcm_entry entry);
+u32 epcm_take(u64 address, struct epcm_entry entry);
 /* The caller has flushed every enclave that mapped it. */
 void epcm_give_back(u64 address);
 

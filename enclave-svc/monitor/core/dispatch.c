@@ -166,6 +166,9 @@ u32 monitor_call(unsigned int cpu, u64 rax, u64 rcx, u64 rdx, u64 r8)
 	status = call->run(&args);
 	if (call->hashes)
 		monitor_return_vectors();
+	if (monitor.has_stranded_page)
+		status = ESGX_ERROR(ESGX_PAGE_STRANDED);
+	monitor.has_stranded_page = false;
 	monitor_unlock();
 	return status;
 }

@@ -17,7 +17,11 @@ u32 enclave_create(u64 secs, const struct enclave_identity *id,
 
 	if (status)
 		return status;
-	epcm_take(secs, (struct epcm_entry){ .kind = PAGE_SECS });
+	status = epcm_take(secs, (struct epcm_entry){ .kind = PAGE_SECS });
+	if (status) {
+		pagetable_destroy(&enclave);
+		return status;
+	}
 	platform_flush_guest();
 	*(struct enclave *)monitor_memory(secs) = enclave;
 	return ESGX_OK;
@@ -102,11 +106,14 @@ u32 enclave_add_page(struct enclave *enclave, u64 linear, u64 page,
 
 	if (enclave_is(enclave, ESGX_ATTR_DEBUG))
 		flags |= EPCM_DEBUG;
-	epcm_take(page, (struct epcm_entry){ .linear = linear,
-					     .kind = kind,
-					     .flags = flags,
-					     .owner = enclave_number(enclave),
-					     .users = 1 });
+	status = epcm_take(
+		page, (struct epcm_entry){ .linear = linear,
+					   .kind = kind,
+					   .flags = flags,
+					   .owner = enclave_number(enclave),
+					   .users = 1 });
+	if (status)
+		return status;
 	map_page(enclave, page, slot);
 	enclave->pages++;
 	return ESGX_OK;

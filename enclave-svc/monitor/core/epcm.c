@@ -47,19 +47,25 @@ u32 epcm_check_free(u64 address)
 	return status;
 }
 
-void epcm_take(u64 address, struct epcm_entry entry)
+u32 epcm_take(u64 address, struct epcm_entry entry)
 {
 	sealed_assert(!epcm_check_free(address));
+	if (!platform_guest_access(address, false))
+		return ESGX_ERROR(ESGX_PAGE_NOT_TAKEN);
 	*epcm_of(address) = entry;
-	platform_guest_access(address, false);
+	return ESGX_OK;
 }
 
+/* It must be scrubbed first, so after a failure its enclave cannot keep it. */
 void epcm_give_back(u64 address)
 {
 	sealed_assert(epcm_kind(address) >= PAGE_CACHE);
 	memset(monitor_memory(address), 0, PAGE);
 	*epcm_of(address) = (struct epcm_entry){ .kind = PAGE_GUEST };
-	platform_guest_access(address, true);
+	if (!platform_guest_access(address, true)) {
+		epcm_of(address)->kind = PAGE_ABSENT;
+		monitor.has_stranded_page = true;
+	}
 }
 
 u32 guest_check(u64 address, size_t size, size_t alignment)

@@ -13,12 +13,12 @@
 #define NS_PER_MS 1000000
 
 /* What a host may intercept in ring 3, and SGX does not allow there. */
-/* These three are legal, so only the host can have had them intercepted. */
+#define EXIT_FIRST_FORBIDDEN 0x66 /* SIDT */
+#define EXIT_LAST_FORBIDDEN 0x8f
+/* But these run unless it does, and it must not choose whether they fault. */
 #define EXIT_PUSHF 0x70
 #define EXIT_POPF 0x71
 #define EXIT_IRET 0x74
-#define EXIT_FIRST_FORBIDDEN 0x66 /* SIDT */
-#define EXIT_LAST_FORBIDDEN 0x8f
 
 static struct {
 	u64 top[PTES_PER_TABLE];

@@ -92,12 +92,17 @@ void rmp_take_from_guest(u64 address, u64 bytes)
 		rmp_adjust((void *)address, bytes, vmpl);
 }
 
-void platform_guest_access(u64 page, bool allowed)
+bool platform_guest_access(u64 page, bool allowed)
 {
-	if (allowed)
-		rmp_adjust((void *)page, PAGE_BYTES, VMPL_GUEST | RIGHTS_ALL);
-	else
-		rmp_take_from_guest(page, PAGE_BYTES);
+	const u64 guest_has_it = VMPL_GUEST | RIGHTS_ALL;
+
+	if (rmp_try_adjust(page, PAGE_BYTES,
+			   allowed ? guest_has_it : VMPL_GUEST))
+		return false;
+	if (allowed || !rmp_try_adjust(page, PAGE_BYTES, VMPL_GUEST + 1))
+		return true;
+	rmp_adjust((void *)page, PAGE_BYTES, guest_has_it);
+	return false;
 }
 
 /* The processors do this among themselves: the host could drop an IPI. */

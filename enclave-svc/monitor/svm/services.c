@@ -63,12 +63,13 @@ void svm_handle_call(struct svm_cpu *cpu)
 	svm_guest_skip(cpu, CALL_INSTRUCTION_BYTES);
 }
 
-void platform_guest_access(u64 page, bool allowed)
+bool platform_guest_access(u64 page, bool allowed)
 {
 	if (allowed)
 		svm_npt_reveal(page);
 	else
 		svm_npt_hide(page);
+	return true;
 }
 
 void platform_flush_guest(void)

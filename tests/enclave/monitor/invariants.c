@@ -198,7 +198,10 @@ void check_invariants(void)
 	for (i = 0; i < machine.ram_pages; i++) {
 		const struct epcm_entry *page = &monitor.epcm[i];
 
-		require(machine.hidden[i] == (page->kind >= PAGE_CACHE));
+		require(machine.stranded[i] ?
+				page->kind == PAGE_ABSENT :
+				machine.hidden[i] ==
+					(page->kind >= PAGE_CACHE));
 		require(!machine.unflushed[i]);
 		require(page->users == census.users[i]);
 		require(page->kind < PAGE_TCS || page->users);
@@ -216,7 +219,8 @@ void check_nothing_leaked(void)
 	u64 i;
 
 	for (i = HOLE / PAGE + 1; i < machine.ram_pages; i++)
-		require(monitor.epcm[i].kind == PAGE_GUEST &&
+		require((monitor.epcm[i].kind == PAGE_GUEST ||
+			 machine.stranded[i]) &&
 			!monitor.epcm[i].users);
 	require(monitor.free_tables == machine.tables);
 }

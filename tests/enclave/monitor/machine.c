@@ -82,10 +82,21 @@ u32 encls(enum esgx_call number, u64 rcx, u64 rdx, u64 r8)
 
 	require(number != ESGX_CALL_ENCLU);
 	current = &spare;
-	status = monitor_call(CPUS, ESGX_CALL(number), rcx, rdx, r8);
+	do {
+		const u64 failures = machine.failures;
+
+		status = monitor_call(CPUS, ESGX_CALL(number), rcx, rdx, r8);
+		check_invariants();
+		require((machine.failures != failures) ==
+			(status == ESGX_ERROR(ESGX_PAGE_NOT_TAKEN) ||
+			 status == ESGX_ERROR(ESGX_PAGE_STRANDED)));
+		if (machine.failures != failures)
+			machine.failed_calls |= BIT_ULL(number);
+	} while (machine.persists && status == ESGX_ERROR(ESGX_PAGE_NOT_TAKEN));
+	if (machine.persists && status == ESGX_ERROR(ESGX_PAGE_STRANDED))
+		return ESGX_OK;
 	if (!status)
 		machine.successful_calls |= BIT_ULL(number);
-	check_invariants();
 	return status;
 }
 
@@ -187,13 +198,26 @@ void platform_relax(void)
 	require(false);
 }
 
-void platform_guest_access(u64 page, bool allowed)
+static bool fails(u64 number, bool allowed)
+{
+	if (allowed ? !machine.fails_to_return :
+		      !machine.fails_to_take || machine.was_refused[number])
+		return false;
+	(allowed ? machine.stranded : machine.was_refused)[number] = true;
+	machine.failures++;
+	return true;
+}
+
+bool platform_guest_access(u64 page, bool allowed)
 {
 	require(page > HOLE && page / PAGE < machine.ram_pages);
 	require(machine.hidden[page / PAGE] == allowed);
 	require(!allowed || sealed_is_zero(monitor_memory(page), PAGE));
+	if (fails(page / PAGE, allowed))
+		return false;
 	machine.hidden[page / PAGE] = !allowed;
 	machine.unflushed[page / PAGE] = !allowed;
+	return true;
 }
 
 /* Another CPU's last write lands just before it is flushed. */
@@ -252,6 +276,8 @@ int platform_sign_report(struct esgx_platform_report *report)
 {
 	struct sealed_keypair pair = { .private_key = { 1 } };
 
+	if (machine.fails_to_sign)
+		return -EIO;
 	require(!sealed_keypair_complete(&pair));
 	report->platform = ESGX_PLATFORM_DEVELOPMENT;
 	memcpy(report->platform_key, pair.public_key, ESGX_POINT_BYTES);
@@ -265,6 +291,8 @@ int sealed_random(void *buffer, size_t size)
 	u8 digest[SEALED_DIGEST_BYTES];
 
 	require(size <= sizeof(digest));
+	if (machine.lacks_randomness)
+		return -EIO;
 	random_counter++;
 	sealed_sha256(&random_counter, sizeof(random_counter), digest);
 	memcpy(buffer, digest, size);

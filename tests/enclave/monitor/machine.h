@@ -58,6 +58,14 @@ struct machine {
 	u64 successful_calls;
 	bool hidden[MAX_RAM_PAGES];
 	bool unflushed[MAX_RAM_PAGES];
+	/* Which calls of the platform fail. A page that did once, need not again. */
+	bool fails_to_take, fails_to_return, fails_to_sign, lacks_randomness;
+	bool was_refused[MAX_RAM_PAGES];
+	bool stranded[MAX_RAM_PAGES];
+	u64 failures;
+	/* If set, encls() goes on after them, and notes a bit for the call. */
+	bool persists;
+	u64 failed_calls;
 	struct cpu cpus[CPUS];
 };
 

@@ -62,7 +62,7 @@ _/dev/sgx_enclave_, _/dev/sgx_provision_
 
 _/sys/kernel/config/tsm/report_
 	On SEV-SNP, where it gets the secure processor's reports. Load
-	*sev-guest*, and let it write there.
+	*sev-guest*, and let it write there; the systemd unit does both.
 
 _enclave.trust_
 	In *sealed-anchord*'s state folder: the signer, the lowest version and

@@ -25,7 +25,7 @@ $(call subject_image,cloning,--clone --threads 3 --heap-mb 32)
 
 $(eval $(call program,$(MONITOR_VM)/scenario,release,$(ESGX_LOADER_SOURCES) \
 	$(addprefix tests/enclave/monitor-vm/,scenario.c memory.c machine.c driver.c \
-	lifetime.c svsm.c) tests/lib/enclave/raw.c))
+	lifetime.c svsm.c host.c) tests/lib/enclave/raw.c))
 
 BARE_SCRIPT := tests/enclave/monitor-vm/bare/bare.ld
 $(eval $(call program,$(MONITOR_VM)/bare.bin,$(MONITOR_VARIANT), \

@@ -13,7 +13,7 @@
 #define MIB 0x100000ULL
 #define RACE_ROUNDS 200
 
-static u32 peek(u64 address)
+u32 peek(u64 address)
 {
 	REQUIRE(!probe(PROBE_READ, address, 0));
 	return probe_last.out;
@@ -164,6 +164,23 @@ static void pass_monitor_addresses(void)
 	raw_destroy(secs);
 }
 
+/* On SEV-SNP, the last 512 GiB hold the platform's own mappings. */
+static void follow_wild_pointers(void)
+{
+	const u64 last = -BIT_ULL(39);
+	const u64 pointers[] = { -sizeof(u64), last, last + monitor_image.start,
+				 last + monitor_heap.start, -BIT_ULL(47) };
+
+	for (size_t i = 0; i < ARRAY_SIZE(pointers); i++) {
+		struct esgx_enclave victim;
+
+		REQUIRE(!esgx_load(&victim, IMAGES "subject.esgx"));
+		REQUIRE(esgx_call(victim.threads, SUBJECT_READ, pointers[i]) ==
+			-EFAULT);
+		REQUIRE(victim.threads->run.exception_vector == ESGX_PF);
+	}
+}
+
 static struct {
 	volatile u64 *word;
 	/* Rounds that the writer has been told to start, begun and ended. */
@@ -242,6 +259,8 @@ const struct scenario memory_scenarios[] = {
 	  give_page_twice },
 	{ "arguments", "no call takes the monitor's addresses",
 	  pass_monitor_addresses },
+	{ "wild", "an enclave's pointer into the upper half only faults",
+	  follow_wild_pointers },
 	{ "race", "one CPU cannot write a page as the other adds it",
 	  race_to_write },
 	{ "hold", NULL, hold_secret },

@@ -110,11 +110,13 @@ static void run(const struct scenario *scenario)
 
 int main(int argc, char **argv)
 {
-	const struct scenario *lists[] = { memory_scenarios, machine_scenarios,
+	const struct scenario *lists[] = { memory_scenarios,
+					   machine_scenarios,
 					   snp_memory() ? snp_scenarios :
 							  svm_scenarios,
 					   driver_scenarios,
-					   lifetime_scenarios };
+					   lifetime_scenarios,
+					   host_scenarios };
 
 	for (size_t i = 0; i < ARRAY_SIZE(lists); i++) {
 		for (const struct scenario *s = lists[i]; s->name; s++) {

@@ -21,6 +21,8 @@ extern const struct scenario memory_scenarios[], machine_scenarios[],
 	driver_scenarios[], lifetime_scenarios[];
 /* Each platform has one of these. */
 extern const struct scenario svm_scenarios[], snp_scenarios[];
+/* With the emulated SEV-SNP machine's help, and only by name. */
+extern const struct scenario host_scenarios[];
 
 struct span {
 	u64 start, end;
@@ -41,5 +43,11 @@ void require_success(pid_t child);
 /* An ioctl's errno, or 0. */
 int refusal(int fd, unsigned long command, const void *argument);
 void follow_mappings(void);
+/* 32 bits at a physical address, as the kernel sees them. */
+u32 peek(u64 address);
+
+/* A page's address, with this or to give it up. Returns the SVSM's result. */
+#define SVSM_VALIDATE 4
+u32 svsm_validate(u64 entry);
 
 #endif

@@ -60,6 +60,16 @@ static u64 restore(u8 wanted, u8 saved)
 	return (u64)vector << 32 | mxcsr;
 }
 
+static u64 move_flags(void)
+{
+	asm volatile("mov %%rsp, %%rcx; sub $128, %%rsp; pushfq; popfq;"
+		     "mov %%ss, %%eax; push %%rax; push %%rcx; pushfq;"
+		     "mov %%cs, %%eax; push %%rax;"
+		     "lea 1f(%%rip), %%rax; push %%rax; iretq; 1:" ::
+			     : "rax", "rcx", "memory", "cc");
+	return 0;
+}
+
 static u64 sealing_key(void)
 {
 	const struct esgx_keyrequest request
@@ -100,6 +110,8 @@ u64 esgx_main(u64 operation, u64 argument)
 		return fork_and_write(argument);
 	case SUBJECT_RESTORE:
 		return restore(argument, argument >> 8);
+	case SUBJECT_FLAGS:
+		return move_flags();
 	case SUBJECT_SEALING_KEY:
 		return sealing_key();
 	}

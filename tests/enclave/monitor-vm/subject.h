@@ -31,6 +31,7 @@ enum subject_operation {
 	 * before, and SUBJECT_SAVED in the area. Returns XMM7 << 32 | MXCSR.
 	 */
 	SUBJECT_RESTORE,
+	SUBJECT_FLAGS, /* runs PUSHF, POPF and IRET */
 	SUBJECT_SEALING_KEY, /* its first word, or EGETKEY's error */
 };
 

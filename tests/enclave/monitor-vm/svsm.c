@@ -1,5 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /* On SEV-SNP, the guest's kernel misuses the calls that every SVSM has. */
+#include <fcntl.h>
+#include <unistd.h>
+
 #include "enclave-svc/monitor/snp/abi.h"
 #include "scenario.h"
 
@@ -9,13 +12,13 @@
 #define CREATE_CPU 2
 #define DELETE_CPU 3
 #define ATTEST_ONE_SERVICE (1ULL << 32 | 1)
-#define VALIDATE 4
 #define INVALID_ADDRESS 0x80000003
 #define INVALID_PARAMETER 0x80000005
+#define IN_USE 0x80001003
 #define UNCHANGED 0x80001010
 #define ABSENT_CPU 9
 
-static u32 validate(u64 entry)
+u32 svsm_validate(u64 entry)
 {
 	static u64 list;
 
@@ -40,16 +43,17 @@ static void misuse_validation(void)
 	REQUIRE(!raw_create(secs) && !raw_add(secs, RAW_BASE, own, page));
 	REQUIRE(!raw_share(secs, lent, ESGX_SECINFO_SYNC | ESGX_SECINFO_R));
 	for (size_t i = 0; i < ARRAY_SIZE(others); i++) {
-		REQUIRE(validate(others[i]) == INVALID_ADDRESS);
-		REQUIRE(validate(others[i] | VALIDATE));
+		REQUIRE(svsm_validate(others[i]) == INVALID_ADDRESS);
+		REQUIRE(svsm_validate(others[i] | SVSM_VALIDATE));
 	}
-	REQUIRE(validate((page & -LARGE_PAGE_BYTES) | 1) == INVALID_ADDRESS);
+	REQUIRE(svsm_validate((page & -LARGE_PAGE_BYTES) | 1) ==
+		INVALID_ADDRESS);
 
 	/* Its own page it may give up, and no call takes that until it is back. */
-	REQUIRE(validate(own | VALIDATE) == UNCHANGED);
-	REQUIRE(!validate(own) && validate(own) == UNCHANGED);
+	REQUIRE(svsm_validate(own | SVSM_VALIDATE) == UNCHANGED);
+	REQUIRE(!svsm_validate(own) && svsm_validate(own) == UNCHANGED);
 	REQUIRE(raw_create(own) && raw_call(ESGX_CALL_EDBGRD, own, page, 0));
-	REQUIRE(!validate(own | VALIDATE) && !words[0]);
+	REQUIRE(!svsm_validate(own | SVSM_VALIDATE) && !words[0]);
 	REQUIRE(!raw_call(ESGX_CALL_EDBGRD, own, page, 0));
 	REQUIRE(words[0] == SUBJECT_MARK);
 
@@ -57,7 +61,7 @@ static void misuse_validation(void)
 	words[0] = 2;
 	words[1] = words[2] = own;
 	REQUIRE(raw_svsm_call(PVALIDATE, own, 0, 0) == INVALID_ADDRESS);
-	REQUIRE(!validate(own | VALIDATE));
+	REQUIRE(!svsm_validate(own | SVSM_VALIDATE));
 	raw_destroy(secs);
 }
 
@@ -97,6 +101,46 @@ static void misuse_cpus(void)
 	raw_destroy(secs);
 }
 
+#define VMSA_WORD(page, field) peek((page) + offsetof(struct vmsa, field))
+
+/* Linux made it, for its second CPU, and may still read it. */
+static u64 find_vmsa(void)
+{
+	u64 page = monitor_heap.start - PAGE;
+
+	while (VMSA_WORD(page, features) != SEV_FEATURE_SNP ||
+	       probe(PROBE_WRITE, page + offsetof(struct vmsa, features),
+		     SEV_FEATURE_SNP) != ESGX_GP)
+		page -= PAGE;
+	return page;
+}
+
+static void delete_running_cpu(void)
+{
+	u64 running = find_vmsa();
+
+	/* From the other CPU, and then from its own. */
+	for (int cpu = 0; cpu < TEST_CPUS; cpu++) {
+		run_on_cpu(cpu);
+		REQUIRE(raw_svsm_call(DELETE_CPU, running, 0, 0) == IN_USE);
+		REQUIRE(VMSA_WORD(running, efer) & EFER_SVME);
+		REQUIRE(raw_create(running));
+	}
+}
+
+/* Linux survives only one restart of a CPU in a boot. */
+static void delete_idle_cpu(void)
+{
+	int online = open("/sys/devices/system/cpu/cpu1/online", O_WRONLY);
+	u64 idle = raw_page();
+
+	REQUIRE(write(online, "0", 1) == 1);
+	REQUIRE(!create_cpu(idle, 2, raw_page(), 1));
+	REQUIRE(!raw_svsm_call(DELETE_CPU, idle, 0, 0));
+	REQUIRE(!(VMSA_WORD(idle, efer) & EFER_SVME));
+	REQUIRE(write(online, "1", 1) == 1);
+}
+
 static u64 sealing_key(void)
 {
 	return ask(subject.threads, SUBJECT_SEALING_KEY, NULL);
@@ -113,12 +157,16 @@ static void have_key(void)
 }
 
 const struct scenario snp_scenarios[] = {
-	{ "no-key", "the usual image gives no sealing key by itself", lack_key },
+	{ "no-key", "the usual image gives no sealing key by itself",
+	  lack_key },
 	{ "boot-key", NULL, have_key },
 	{ "validation",
 	  "only the guest's own free pages can be given up or validated",
 	  misuse_validation },
 	{ "cpus", "a new CPU gets no higher VMPL, and none of others' pages",
 	  misuse_cpus },
+	{ "delete-running", "a running CPU cannot be deleted",
+	  delete_running_cpu },
+	{ "delete-idle", NULL, delete_idle_cpu },
 	{}
 };

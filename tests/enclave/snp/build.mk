@@ -24,7 +24,7 @@ SNP_RUN := tests/enclave/snp/run.sh
 SUITES += snp
 SOAKS += snp-boots snp-enclaves snp-host
 .PHONY: suite-snp soak-snp-boots soak-snp-enclaves soak-snp-host
-suite-snp: snp-programs
+suite-snp: snp-programs monitor-vm-programs
 	@$(SNP_RUN) below_monitor 1
 
 soak-snp-boots: snp-programs monitor-vm-programs
@@ -33,13 +33,17 @@ soak-snp-boots: snp-programs monitor-vm-programs
 	@$(SNP_RUN) below_monitor 2 boot-keys
 
 soak-snp-enclaves: snp-programs monitor-vm-programs $(ESGX_VM_PROGRAMS) \
-		$(MONITOR_SELFTESTS) enclave-route
+		$(MONITOR_SELFTESTS) enclave-route programs
 	@$(SNP_RUN) isolation
 	@VM_SNP=1 tests/enclave/esgx-vm/run.sh
 	@VM_SNP=1 tests/kernel/demo/30-enclave.sh
+	@$(SNP_RUN) unit
 
 soak-snp-host: snp-programs monitor-vm-programs
 	@$(SNP_RUN) survives
-	@set -e; for attack in remap-at-enclu remap-at-interrupt swap interrupt-monitor; do \
+	@$(SNP_RUN) refuses
+	@set -e; for attack in 'swap replay' 'remap-at-enclu skip' 'rewind deny' \
+		'remap-at-interrupt feign-busy' interrupt-monitor \
+		intercept-pushf intercept-popf intercept-iret; do \
 		$(SNP_RUN) halts $$attack; \
 	done

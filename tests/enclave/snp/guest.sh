@@ -76,12 +76,10 @@ below_monitor() {
 	check "it gets a report of its own" report "$SHARED/linux" privlevel=2
 	check "and the monitor's" monitor_report "$SHARED/monitor"
 	check "it has no message key of a higher VMPL" has_only_own_key
-	insmod "$MODULES/esgx.ko"
+	load_enclaves
 	check "an enclave runs, and clones itself" example_forks
-	[ -z "${2:-}" ] || {
-		insmod "build/tests/probe/$RELEASE/esgx-probe.ko"
-		check "it gets a sealing key with no anchor" $scenario boot-key
-	}
+	[ -z "${2:-}" ] || check "it gets a sealing key with no anchor" scenarios boot-key
+	[ "$1" = 1 ] || check "a deleted CPU cannot run again" scenarios delete-idle
 }
 
 example_forks() {
@@ -110,30 +108,40 @@ scenarios() {
 	done
 }
 
-# The monitor gives no report after the last, so each boot has one such.
+# named ATTACK CLAIM COMMAND...
+named() {
+	[[ -n $only && $1 != "$only" ]] || check "${@:2}"
+}
+
 survives() {
+	only=${1:-}
 	load_enclaves
-	check "#HV at every stop of VMPL1 changes nothing" \
+	named interrupt-enclave "#HV at every stop of VMPL1 changes nothing" \
 		during interrupt-enclave scenarios registers xrstor
-	check "nor do switches to the wrong VMPL" \
+	named misdirect "nor do switches to the wrong VMPL" \
 		during misdirect scenarios registers enclave-memory threads
-	check "a new page that held the monitor's keys arrives wiped" \
+	named withhold "with no interrupts, an enclave still loses a page of Linux's" \
+		scenarios withhold
+	named alias "a new page that held the monitor's keys arrives wiped" \
 		during alias reload_sev_guest
-	check "a report that is put off arrives" during delay monitor_report /run/report
-	check "a forged report is refused, and so is every later one" \
+	named fail-return "a failed RMPADJUST fails only its call" scenarios failures
+	named delay "a report that is put off arrives" \
+		during delay monitor_report /run/report
+	named forge "a forged report is refused, and so is every later one" \
 		stays_refused forge
 }
 
+# halts ATTACK [LIE]. The monitor gives no report after a lie, so a boot has one.
 halts() {
-	[ "$1" != swap ] ||
-		check "a replayed report is refused" stays_refused replay
+	[ -z "${2:-}" ] ||
+		check "a report is refused, and every later one: $2" stays_refused "$2"
 	load_enclaves
-	attack "$1"
-	if [ "$1" = swap ]; then
-		reload_sev_guest
-	else
-		scenarios registers
-	fi
+	case $1 in
+	rewind) scenarios rewind ;;
+	swap) during "$1" reload_sev_guest ;;
+	intercept-*) during "$1" scenarios flags ;;
+	*) during "$1" scenarios registers ;;
+	esac
 }
 
 "${@:2}"

@@ -6,8 +6,10 @@
 #   alone CPUS             Linux at VMPL0
 #   below_monitor CPUS     Linux at VMPL2; a further boot-keys picks that image
 #   isolation [SCENARIO]   the tests of monitor-vm
-#   survives               the attacks of the host that the monitor outlives
-#   halts ATTACK           one that it does not
+#   unit                   sealed-enclaved, under systemd
+#   survives [ATTACK]      the attacks of the host that the monitor outlives
+#   halts ATTACK [LIE]     one that it does not, after a lie about a report
+#   refuses                the attacks that keep it from starting Linux
 # shellcheck disable=SC2317 # functions are called by name
 set -u
 VM_SNP=1 VM_CPUS=2 VM_MEMORY_MB=384
@@ -75,11 +77,39 @@ isolation() {
 	expect "the machine survives" test -e "$shared/.status"
 }
 
+unit() {
+	VM_AS_INIT=yes VM_CPUS=1 VM_MEMORY_MB=512
+	make -s -o all install DESTDIR="$VM_DIR/root" >/dev/null
+	vm_anchor_start --allow-development-platform
+	vm_run tests/enclave/snp/unit.sh "$VM_DIR/root" || status=1
+}
+
 survives() {
-	boot survives || status=1
+	local name
+
+	boot survives "$@" || status=1
 	expect "the machine survives" test -e "$shared/.status"
-	for name in interrupt-enclave misdirect alias delay forge; do
+	for name in ${1:-interrupt-enclave misdirect withhold alias fail-return delay forge}; do
 		expect "the host did strike: $name" logs "attack: $name"
+	done
+}
+
+refuses() {
+	local name
+	local -A endings=(
+		[old-version]='the guest asks to end'
+		[keep-private]='denied shared access'
+		[keep-shared]='the host has not made .* private'
+		[refuse-page]='stopping: the host will not make'
+		[no-clock]="stopping: the host must give the TSC's rate"
+		[refuse-vmsa]='stopping: the host does not run several VMPLs'
+	)
+
+	VM_CPUS=1
+	for name in "${!endings[@]}"; do
+		VM_QEMU_ARGS=(-append "$name")
+		boot true >/dev/null
+		expect "the boot ends at a false answer: $name" logs "${endings[$name]}"
 	done
 }
 
@@ -87,13 +117,18 @@ halts() {
 	local -A endings=(
 		[remap-at-enclu]='VMPL0 at .* no handler for #VC 0x404'
 		[remap-at-interrupt]='tampered with an enclave \(#VC 0x404\)'
+		[rewind]='VMPL0 at .* no handler for #VC 0x404'
+		[intercept-pushf]='tampered with an enclave \(#VC 0x70\)'
+		[intercept-popf]='tampered with an enclave \(#VC 0x71\)'
+		[intercept-iret]='tampered with an enclave \(#VC 0x74\)'
 		[swap]='tampered with .*PVALIDATE'
 		[interrupt-monitor]='VMPL0 at .*: shutdown.$'
 	)
 
 	VM_CPUS=1
-	boot halts "$1" | grep -E '^(not )?ok' | tee "$VM_DIR/verdicts"
+	boot halts "$@" | grep -E '^(not )?ok' | tee "$VM_DIR/verdicts"
 	! grep -q '^not' "$VM_DIR/verdicts" || status=1
+	[ -z "${2:-}" ] || expect "the monitor saw the lie: $2" logs 'spoilt a report'
 	expect "the host did strike: $1" logs "attack: $1"
 	expect "and the machine halts, for that reason" logs "${endings[$1]}"
 }

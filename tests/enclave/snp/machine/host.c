@@ -188,6 +188,9 @@ static void change_page_state(struct vcpu *vcpu, u64 change)
 
 	if (kind != PAGE_STATE_PRIVATE && kind != PAGE_STATE_SHARED)
 		vcpu_stop(vcpu, "not modelled: page state 0x%llx", change);
+	if (attack_strikes(kind == PAGE_STATE_PRIVATE ? KEEP_SHARED :
+							KEEP_PRIVATE))
+		return;
 	rmp_update(change & PTE_ADDRESS, change & PAGE_STATE_LARGE,
 		   kind == PAGE_STATE_PRIVATE);
 	if (kind == PAGE_STATE_PRIVATE)
@@ -202,6 +205,10 @@ static void serve_page_states(const struct request *request)
 
 	if (last >= MAX_PAGE_STATES)
 		vcpu_stop(request->vcpu, "too many changes of page state");
+	if (attack_strikes(REFUSE_PAGE)) {
+		answer(request, 0, MALFORMED_INPUT);
+		return;
+	}
 	for (; indexes[0] <= last; indexes[0]++)
 		change_page_state(request->vcpu, list[1 + indexes[0]]);
 }
@@ -232,7 +239,8 @@ static void serve_create_cpu(const struct request *request)
 	/* An erratum bars a VMSA from the start of a large page. */
 	if (!target || slot >= SNP_VMPLS || !vmsa || address % PAGE_BYTES ||
 	    !(address % LARGE_PAGE_BYTES) ||
-	    vmsa->features != take(request, GHCB_RAX)) {
+	    vmsa->features != take(request, GHCB_RAX) ||
+	    attack_strikes(REFUSE_VMSA)) {
 		answer(request, ANSWER_MALFORMED, MALFORMED_INPUT);
 		return;
 	}
@@ -352,11 +360,12 @@ void host_handle_vmgexit(struct vcpu *vcpu)
 	*msr = code + 1;
 	switch (code) {
 	case GHCB_VERSIONS:
-		*msr = (u64)GHCB_VERSION << 48 | 1ULL << 32 |
-		       C_BIT_POSITION << 24 | GHCB_VERSIONS_ANSWER;
+		*msr = (u64)(GHCB_VERSION - attack_strikes(OLD_VERSION)) << 48 |
+		       1ULL << 32 | C_BIT_POSITION << 24 | GHCB_VERSIONS_ANSWER;
 		break;
 	case GHCB_CPUID:
-		*msr |= cpuid_register(request);
+		if (request >> 32 != LEAF_TIMING || !attack_strikes(NO_CLOCK))
+			*msr |= cpuid_register(request);
 		break;
 	case GHCB_REGISTER:
 		vcpu->context->ghcb = PAGE_OF(request);

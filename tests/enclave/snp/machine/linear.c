@@ -151,3 +151,23 @@ void linear_raise_vc(struct vcpu *vcpu, u64 exit_code)
 	vmcb->rip |= (u32)gate->offset_middle << 16 | gate->offset_low;
 	vmcb->rflags &= ~RFLAGS_CLEARED_BY_GATE;
 }
+
+void linear_return_to_user(struct vcpu *vcpu)
+{
+	struct vmcb *vmcb = &vcpu->cpu->guest;
+	u64 *rsp = &vcpu->cpu->registers[X86_RSP];
+	const struct {
+		u64 rip, cs, rflags, rsp, ss;
+	} *frame = reach(vcpu, *rsp, RIGHT_READ);
+
+	if (frame->cs != SELECTOR_USER_CODE)
+		vcpu_stop(vcpu, "not modelled: an intercepted IRET to ring 0");
+	vmcb->cs = (struct x86_segment){ frame->cs, SEGMENT_USER_CODE64,
+					 U32_MAX, 0 };
+	vmcb->ss = (struct x86_segment){ frame->ss, SEGMENT_USER_DATA, U32_MAX,
+					 0 };
+	vmcb->cpl = 3;
+	vmcb->rip = frame->rip;
+	vmcb->rflags = frame->rflags;
+	*rsp = frame->rsp;
+}

@@ -22,6 +22,9 @@
 #define HOLE_END 0x100000
 #define MACHINE_XCR0 7
 #define VMGEXIT_BYTES 4
+#define EXIT_PUSHF 0x70
+#define EXIT_POPF 0x71
+#define EXIT_IRET 0x74
 
 /* What the host knows of one VMPL of a virtual CPU. */
 struct context {
@@ -83,6 +86,8 @@ bool linear_translate(const struct vcpu *vcpu, u64 linear, u64 *address);
 /* The four bytes at RIP, with zeros for any that cannot be read. */
 u32 linear_fetch(const struct vcpu *vcpu);
 void linear_raise_vc(struct vcpu *vcpu, u64 exit_code);
+/* IRETQ, from ring 0 to ring 3. */
+void linear_return_to_user(struct vcpu *vcpu);
 
 /* cpuid.c */
 struct cpuid_result cpuid_of_machine(u32 leaf, u32 subleaf);
@@ -100,7 +105,60 @@ void igvm_launch(const u8 *igvm, struct vmsa *vmsa);
 /* attacks.c: the host acts at each of these moments, if a test has asked. */
 #define ATTACK_PORT 0x5e0
 
+enum attack {
+	NONE,
+	/*
+	 * Put another page, or an old copy, under an enclave's code. Either takes
+	 * an RMPUPDATE, which leaves the page invalid. After an ENCLU the monitor
+	 * is the next to read it, and after an interrupt the enclave is.
+	 */
+	REMAP_AT_ENCLU,
+	REMAP_AT_INTERRUPT,
+	/* The same just before a page is given up, so that the first stays valid. */
+	SWAP,
+	/* Back a new page with the monitor's secrets, which still decrypt. */
+	ALIAS,
+	/* Inject #HV wherever VMPL1 or VMPL0 stops. */
+	INTERRUPT_ENCLAVE,
+	INTERRUPT_MONITOR,
+	/* Tell an enclave of no interrupt, so that Linux gets none either. */
+	WITHHOLD,
+	/* Intercept an instruction that an enclave may run. */
+	INTERCEPT_PUSHF,
+	INTERCEPT_POPF,
+	INTERCEPT_IRET,
+	/* Copy the page that Linux last lost, and later put those bytes back. */
+	RECORD,
+	REWIND,
+	/* One RMPADJUST fails: for VMPL2, for VMPL3, or to give a page back. */
+	FAIL_TAKE,
+	FAIL_TAKE_BELOW,
+	FAIL_RETURN,
+	/* Run a VMPL that was not asked for, and say that it was. */
+	MISDIRECT,
+	/* Of the secure processor's answers: put one off, change it, or repeat the last. */
+	DELAY,
+	FORGE,
+	REPLAY,
+	/* Claim one without asking; or ask, and claim an error or a busy processor. */
+	SKIP,
+	DENY,
+	FEIGN_BUSY,
+	/* At boot. Claim a change of page state that was not made, or refuse one. */
+	KEEP_PRIVATE,
+	KEEP_SHARED,
+	REFUSE_PAGE,
+	/* Give too old a version, a TSC that stands still, or no second VMPL. */
+	OLD_VERSION,
+	NO_CLOCK,
+	REFUSE_VMSA,
+	ATTACKS
+};
+
 void attack_listen(char letter);
+/* Whether that is the chosen one, which the caller must then carry out. */
+bool attack_strikes(enum attack attack);
+bool attack_fails_adjust(u64 address, u64 operand);
 void attack_before_run(struct vcpu *vcpu);
 void attack_before_pvalidate(const struct vcpu *vcpu, u64 address);
 void attack_after_assign(u64 address);

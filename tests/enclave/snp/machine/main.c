@@ -37,7 +37,7 @@ static void launch_linux(struct vmsa *vmsa)
 	processor_finish_launch(LAUNCH_POLICY);
 }
 
-/* NULL for no monitor. */
+/* NULL for no monitor. Any other argument is an attack. */
 static const u8 *choose_igvm(const struct multiboot_info *info)
 {
 	const char *arguments = multiboot_arguments(info->command_line);
@@ -46,8 +46,11 @@ static const u8 *choose_igvm(const struct multiboot_info *info)
 		return NULL;
 	if (!memcmp(arguments, BOOT_KEYS, sizeof(BOOT_KEYS)))
 		return machine_boot_keys_igvm;
-	if (*arguments)
-		svm_panic("the argument is %s or %s", NO_MONITOR, BOOT_KEYS);
+	for (; *arguments; arguments++) {
+		attack_listen(*arguments);
+		if (!arguments[1])
+			attack_listen('\n');
+	}
 	return machine_igvm;
 }
 

@@ -343,7 +343,7 @@ static u32 adjust(const struct vcpu *vcpu, u64 address, u64 count)
 		return RMP_FAIL_INPUT;
 	if (target <= vcpu->vmpl || rights & ~rights_of(entry, vcpu->vmpl))
 		return RMP_FAIL_PERMISSION;
-	if (entry->is_busy)
+	if (entry->is_busy || attack_fails_adjust(address, operand))
 		return RMP_FAIL_IN_USE;
 	for (u64 i = 0; i < count; i++) {
 		entry[i].rights[target] = rights >> 8;

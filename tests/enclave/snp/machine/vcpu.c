@@ -185,7 +185,17 @@ static void handle_exit(struct vcpu *vcpu)
 		break;
 	case EXIT_INTR:
 		/* It stays pending, for the VMPL that can take it. */
-		svm_guest_raise(cpu, VECTOR_HV);
+		if (attack_strikes(WITHHOLD))
+			cpu->guest.rflags &= ~RFLAGS_IF;
+		else
+			svm_guest_raise(cpu, VECTOR_HV);
+		break;
+	case EXIT_IRET:
+		/* A real host would wait until the enclave runs. */
+		if (cpu->guest.cpl)
+			linear_raise_vc(vcpu, EXIT_IRET);
+		else
+			linear_return_to_user(vcpu);
 		break;
 	case EXIT_EXCEPTION + VECTOR_UD:
 		handle_undefined(vcpu);
@@ -209,6 +219,8 @@ static void handle_exit(struct vcpu *vcpu)
 		break;
 	case EXIT_IO:
 	case EXIT_INVD:
+	case EXIT_PUSHF:
+	case EXIT_POPF:
 	case EXIT_READ_DR7:
 	case EXIT_WRITE_DR7:
 		linear_raise_vc(vcpu, cpu->guest.exit_code);

@@ -323,7 +323,8 @@ TEST(each_exception_has_its_slot_and_eswitch_returns)
 	for (slot = 0; slot < ARRAY_SIZE(vectors); slot++) {
 		cpu0->inside->regs.rip = USER_CODE + UD2;
 		cpu0->inside->regs.rax = cpu0->vectors[XMM0] = slot + 1;
-		cpu_raise(cpu0, vectors[slot], 0, 0);
+		cpu_raise(cpu0, vectors[slot],
+			  vectors[slot] == ESGX_PF ? ESGX_PF_USER : 0, 0);
 		assert_in_slot(cpu0, slot);
 		assert_int_equal(cpu0->inside->regs.rax, 0);
 		assert_int_equal((u8)saved_in(&subject, USSA(0))->exitinfo,

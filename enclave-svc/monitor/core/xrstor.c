@@ -1,11 +1,16 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /*
- * XRSTOR64 from the compacted format. Every processor with SGX has it, so
- * enclaves use it without asking, and QEMU's raises #GP. Up to AVX it lies as
+ * Instructions that raise #GP here, and do not on SGX. Most are #UD there.
+ *
+ * One is XRSTOR64 from the compacted format. Every processor with SGX has it, so
+ * enclaves use it without asking, and QEMU's refuses it. Up to AVX it lies as
  * the standard format does, and differs in the header and in MXCSR.
  */
 #include "thread.h"
 
+#define LONGEST_INSTRUCTION 15
+#define MODRM_FAR_CALL 3
+#define MODRM_FAR_JUMP 5
 #define REX_MASK 0xf8
 #define REX_64_BIT 0x48
 #define REX_HIGH_INDEX 0x2
@@ -93,6 +98,44 @@ static bool decode(struct reader *reader, u64 *address)
 	return true;
 }
 
+static bool is_prefix(u8 byte)
+{
+	return (byte & 0xf0) == 0x40 || /* REX */
+	       (byte & 0xe7) == 0x26 || /* ES, CS, SS, DS */
+	       (byte & 0xfc) == 0x64 || /* FS, GS, the sizes */
+	       (byte & 0xfe) == 0xf2; /* REPNE, REP */
+}
+
+/* SGX forbids ports and loads of segments. A library OS emulates some on #UD. */
+static bool is_forbidden(struct reader *reader)
+{
+	u8 byte = fetch(reader);
+
+	for (unsigned int i = 1; i < LONGEST_INSTRUCTION && is_prefix(byte);
+	     i++)
+		byte = fetch(reader);
+	switch (byte) {
+	case 0x6c ... 0x6f: /* INS, OUTS */
+	case 0xe4 ... 0xe7: /* IN, OUT */
+	case 0xec ... 0xef:
+	case 0x8e: /* MOV to a segment */
+	case 0xca ... 0xcb: /* far RET */
+	case 0xcf: /* IRET */
+		return true;
+	case 0xff:
+		byte = fetch(reader) >> 3 & 7;
+		return byte == MODRM_FAR_CALL || byte == MODRM_FAR_JUMP;
+	case 0x0f:
+		byte = fetch(reader);
+		return byte == 0x34 || /* SYSENTER */
+		       byte == 0xa1 || byte == 0xa9 || /* POP FS, GS */
+		       byte == 0xb2 ||
+		       (byte & 0xfe) == 0xb4; /* LSS, LFS, LGS */
+	default:
+		return false;
+	}
+}
+
 /* In pieces, because the area may cross a page. */
 static u32 read_part(struct thread *thread, u8 *area, u64 address, size_t from,
 		     size_t to)
@@ -146,9 +189,13 @@ u32 thread_explain_protection_fault(struct thread *thread)
 {
 	struct reader reader = { thread, thread->context.regs.rip, ESGX_OK };
 	u64 address = 0;
-	const bool is_xrstor = decode(&reader, &address);
+	bool is_xrstor;
 	u32 status;
 
+	if (is_forbidden(&reader))
+		return thread_fault(thread, ESGX_UD);
+	reader.next = thread->context.regs.rip;
+	is_xrstor = decode(&reader, &address);
 	/* The guest took the code since: that must not pass for a #GP. */
 	if (reader.status)
 		return reader.status;

@@ -10,13 +10,29 @@
 
 #define ATTACH_INTERVAL (HZ / 4)
 
+int sealed_reply_evidence(const struct sealed_device *device,
+			  const struct sealed_register *evidence,
+			  const u32 *ticket, const u8 mac[SEALED_DIGEST_BYTES],
+			  char *result, unsigned int maxlen)
+{
+	u8 value[SEALED_REGISTER_BYTES];
+	unsigned int sz = 0;
+
+	sealed_register_encode(evidence, value);
+	DMEMIT("uuid=%pUb register=%*phN", device->first_table.uuid,
+	       (int)sizeof(value), value);
+	if (ticket)
+		DMEMIT(" ticket=%u", *ticket);
+	DMEMIT(" mac=%*phN", SEALED_DIGEST_BYTES, mac);
+	return SEALED_REPLIED;
+}
+
 int sealed_detach_anchor(struct sealed_device *device,
 			 const struct sealed_message *message, char *result,
 			 unsigned int maxlen)
 {
-	u8 value[SEALED_REGISTER_BYTES], mac[SEALED_DIGEST_BYTES];
+	u8 mac[SEALED_DIGEST_BYTES];
 	struct sealed_register left;
-	unsigned int sz = 0;
 	u32 ticket;
 	int error;
 
@@ -25,11 +41,8 @@ int sealed_detach_anchor(struct sealed_device *device,
 	if (error)
 		return error == -SEALED_ERR_REQUEUE ? -EAGAIN : error;
 	sealed_device_event(device);
-	sealed_register_encode(&left, value);
-	DMEMIT("uuid=%pUb register=%*phN ticket=%u mac=%*phN",
-	       device->first_table.uuid, (int)sizeof(value), value, ticket,
-	       (int)sizeof(mac), mac);
-	return SEALED_REPLIED;
+	return sealed_reply_evidence(device, &left, &ticket, mac, result,
+				     maxlen);
 }
 
 /*

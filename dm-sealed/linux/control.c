@@ -24,18 +24,15 @@ static int hold(struct sealed_device *device,
 		const struct sealed_message *message, char *result,
 		unsigned int maxlen)
 {
-	u8 value[SEALED_REGISTER_BYTES], mac[SEALED_DIGEST_BYTES];
+	u8 mac[SEALED_DIGEST_BYTES];
 	struct sealed_register evidence;
-	unsigned int sz = 0;
 	int error;
 
 	error = sealed_owner_hold(&device->owner, message, &evidence, mac);
 	if (error)
 		return error;
-	sealed_register_encode(&evidence, value);
-	DMEMIT("uuid=%pUb register=%*phN mac=%*phN", device->first_table.uuid,
-	       (int)sizeof(value), value, (int)sizeof(mac), mac);
-	return SEALED_REPLIED;
+	return sealed_reply_evidence(device, &evidence, NULL, mac, result,
+				     maxlen);
 }
 
 static int resize(struct sealed_device *device,

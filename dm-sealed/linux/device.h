@@ -221,6 +221,11 @@ void sealed_bio_write(struct list_head *item);
 
 /* anchoring.c: messages, which return as those of control.c do. */
 
+/* The reply to a detach, or with no @ticket to a hold. */
+int sealed_reply_evidence(const struct sealed_device *device,
+			  const struct sealed_register *evidence,
+			  const u32 *ticket, const u8 mac[SEALED_DIGEST_BYTES],
+			  char *result, unsigned int maxlen);
 int sealed_detach_anchor(struct sealed_device *device,
 			 const struct sealed_message *message, char *result,
 			 unsigned int maxlen);

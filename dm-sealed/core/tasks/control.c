@@ -104,7 +104,8 @@ void sealed_volume_resume(struct sealed_volume *volume)
 	sealed_unlock(&volume->shared);
 }
 
-int sealed_forbid_cuts(struct sealed_volume *volume, enum sealed_mode mode,
+/* Enters a @mode without cuts, and waits out the commit that is under way. */
+static int forbid_cuts(struct sealed_volume *volume, enum sealed_mode mode,
 		       u32 patience_ms) __drops_mutex
 {
 	struct sealed_shared *shared = &volume->shared;
@@ -117,14 +118,20 @@ int sealed_forbid_cuts(struct sealed_volume *volume, enum sealed_mode mode,
 	return error ?: shared->stop_error;
 }
 
-static int hold(struct sealed_volume *volume, u32 patience_ms) __drops_mutex
+int sealed_come_to_rest(struct sealed_volume *volume, enum sealed_mode mode,
+			u32 patience_ms) __drops_mutex
 {
 	int error =
 		sealed_flush_wait(volume, SEALED_REASON_COMMAND, patience_ms);
 
-	if (!error)
-		error = sealed_forbid_cuts(volume, SEALED_MODE_ENTERING_HOLD,
-					   patience_ms);
+	return error ?: forbid_cuts(volume, mode, patience_ms);
+}
+
+static int hold(struct sealed_volume *volume, u32 patience_ms) __drops_mutex
+{
+	int error = sealed_come_to_rest(volume, SEALED_MODE_ENTERING_HOLD,
+					patience_ms);
+
 	/* Evidence fits only an image of a disk that stood still (R26). */
 	if (!error)
 		sealed_background_pause(&volume->shared);
@@ -199,8 +206,7 @@ static int resize(struct sealed_volume *volume, struct sealed_sizing sizing,
 	error = plan_growth(volume, &sizing, &shape);
 	/* A commit under way has the old shape, and must not use the new groups. */
 	if (!error)
-		error = sealed_forbid_cuts(volume, SEALED_MODE_RESHAPING,
-					   patience_ms);
+		error = forbid_cuts(volume, SEALED_MODE_RESHAPING, patience_ms);
 	if (error)
 		return error;
 
@@ -238,8 +244,8 @@ static int start_twins(struct sealed_volume *volume,
 		return -ENOSPC;
 	for (;;) {
 		/* A commit under way has no feature, and must have no twin. */
-		int error = sealed_forbid_cuts(volume, SEALED_MODE_RESHAPING,
-					       patience_ms);
+		int error =
+			forbid_cuts(volume, SEALED_MODE_RESHAPING, patience_ms);
 		bool started;
 
 		if (error)

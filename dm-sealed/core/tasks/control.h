@@ -7,8 +7,8 @@
 
 /* One command at a time (R12). After this, the caller must set the next mode. */
 int sealed_prepare_command(struct sealed_shared *shared);
-/* Enters a @mode without cuts, and waits out the commit that is under way. */
-int sealed_forbid_cuts(struct sealed_volume *volume, enum sealed_mode mode,
-		       u32 patience_ms) __drops_mutex;
+/* Commits, enters a @mode without cuts, and waits out any later commit. */
+int sealed_come_to_rest(struct sealed_volume *volume, enum sealed_mode mode,
+			u32 patience_ms) __drops_mutex;
 
 #endif

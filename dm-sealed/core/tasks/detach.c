@@ -4,21 +4,17 @@
  * elsewhere, and the volume only has to keep the register still meanwhile.
  */
 #include "control.h"
-#include "flush.h"
 
 /* Leaves no advance behind whose outcome the old anchor could still decide. */
-static int come_to_rest(struct sealed_volume *volume,
-			u32 patience_ms) __drops_mutex
+static int settle_register(struct sealed_volume *volume,
+			   u32 patience_ms) __drops_mutex
 {
 	struct sealed_shared *shared = &volume->shared;
 	int error = sealed_prepare_command(shared);
 
 	if (error)
 		return error;
-	error = sealed_flush_wait(volume, SEALED_REASON_COMMAND, patience_ms);
-	if (!error)
-		error = sealed_forbid_cuts(volume, SEALED_MODE_RESHAPING,
-					   patience_ms);
+	error = sealed_come_to_rest(volume, SEALED_MODE_RESHAPING, patience_ms);
 	sealed_set_mode(shared, SEALED_MODE_NORMAL);
 	return error;
 }
@@ -41,7 +37,7 @@ int sealed_volume_detach(struct sealed_volume *volume, bool anchor_lost,
 	error = error ?: check_detachable(shared);
 	if (!error && !anchor_lost &&
 	    !sealed_client_is_detached(volume->client))
-		error = come_to_rest(volume, patience_ms);
+		error = settle_register(volume, patience_ms);
 	if (!error)
 		error = sealed_client_detach(volume->client, ticket);
 	*value = *shared->anchored;

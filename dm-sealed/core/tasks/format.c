@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /* Labels on a disk that is not open: the first one, and the search for any. */
+#include "format.h"
+
 #include "dm-sealed/core/store/journal_reader.h"
 #include "dm-sealed/core/store/transfer.h"
 
@@ -72,6 +74,33 @@ int sealed_volume_format(struct sealed_disk *disk,
 	if (!error)
 		error = write_first_label(work, disk, &header->geometry);
 	return finish(work, error, info);
+}
+
+int sealed_format_ephemeral(struct sealed_ephemeral *new)
+{
+	struct sealed_config *config = &new->config;
+	struct sealed_sizing sizing = *config->ephemeral;
+	struct sealed_header *header = &new->header;
+	/* With a key that was used before, an old disk would be authentic (R46). */
+	int error = sealed_random(new->key, sizeof(new->key));
+
+	if (!error)
+		error = sealed_random(header->uuid, sizeof(header->uuid));
+	if (error)
+		return error;
+	header->version = SEALED_FORMAT_VERSION;
+	if (config->header)
+		header->geometry = config->header->geometry;
+	else
+		sealed_geometry_default(sealed_disk_blocks(config->disk),
+					&header->geometry);
+	sizing.policy = SEALED_POLICY_COMMIT;
+
+	config->key = new->key;
+	config->expect = &new->first.id;
+	memcpy(config->uuid, header->uuid, SEALED_UUID_BYTES);
+	return sealed_volume_format(config->disk, header, new->key, &sizing,
+				    &new->first);
 }
 
 int sealed_volume_find_label(struct sealed_disk *disk,

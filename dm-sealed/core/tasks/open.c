@@ -9,6 +9,7 @@
 #include "apply.h"
 #include "carry.h"
 #include "clean.h"
+#include "format.h"
 #include "setup.h"
 
 #define OPEN_ATTEMPTS 8
@@ -450,51 +451,16 @@ static int open_stored(const struct sealed_config *config,
 	return error;
 }
 
-/* All that a stored volume has in its table, its header and its anchor. */
-struct ephemeral {
-	struct sealed_config config;
-	struct sealed_header header;
-	struct sealed_commit_info first;
-	u8 key[SEALED_KEY_BYTES];
-};
-
-static int format_ephemeral(struct ephemeral *new)
-{
-	struct sealed_config *config = &new->config;
-	struct sealed_sizing sizing = *config->ephemeral;
-	struct sealed_header *header = &new->header;
-	/* With a key that was used before, an old disk would be authentic (R46). */
-	int error = sealed_random(new->key, sizeof(new->key));
-
-	if (!error)
-		error = sealed_random(header->uuid, sizeof(header->uuid));
-	if (error)
-		return error;
-	header->version = SEALED_FORMAT_VERSION;
-	if (config->header)
-		header->geometry = config->header->geometry;
-	else
-		sealed_geometry_default(sealed_disk_blocks(config->disk),
-					&header->geometry);
-	sizing.policy = SEALED_POLICY_COMMIT;
-
-	config->key = new->key;
-	config->expect = &new->first.id;
-	memcpy(config->uuid, header->uuid, SEALED_UUID_BYTES);
-	return sealed_volume_format(config->disk, header, new->key, &sizing,
-				    &new->first);
-}
-
 static int open_ephemeral(const struct sealed_config *config,
 			  struct sealed_volume **volume)
 {
-	struct ephemeral *new = sealed_alloc(sizeof(*new));
+	struct sealed_ephemeral *new = sealed_alloc(sizeof(*new));
 	int error;
 
 	if (!new)
 		return -ENOMEM;
 	new->config = *config;
-	error = format_ephemeral(new);
+	error = sealed_format_ephemeral(new);
 	if (!error)
 		error = open_with_header(&new->config, &new->header, volume);
 	sealed_wipe(new->key, sizeof(new->key));

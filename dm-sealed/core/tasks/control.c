@@ -203,6 +203,8 @@ static int resize(struct sealed_volume *volume, struct sealed_sizing sizing,
 	int error;
 
 	sizing.features = sealed_commits_sizing(volume->commits)->features;
+	if (volume->shared.ephemeral)
+		sizing.policy = SEALED_POLICY_COMMIT;
 	error = plan_growth(volume, &sizing, &shape);
 	/* A commit under way has the old shape, and must not use the new groups. */
 	if (!error)

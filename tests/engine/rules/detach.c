@@ -163,6 +163,19 @@ static void ephemeral_never_waits(struct stage *stage)
 	must(sim_walk(mount));
 }
 
+static void ephemeral_keeps_its_policy(struct stage *stage)
+{
+	struct sealed_sizing sizing;
+
+	set_up(stage);
+	open_ephemeral(stage);
+	sizing = stage->plan.sizing;
+	sizing.policy = SEALED_POLICY_FAIL;
+	must(sim_resize(&stage->mount, &sizing, 0));
+	expect_equal(sim_status(&stage->mount).anchored.sizing.policy,
+		     SEALED_POLICY_COMMIT);
+}
+
 static void ephemeral_is_gone(struct stage *stage)
 {
 	struct sealed_commit_info info;
@@ -200,6 +213,7 @@ const struct scene detach_scenes[] = {
 	{ "R41: a fenced volume gets no new anchor", fenced_copy_stays },
 	{ "R46: an ephemeral volume flushes for nothing, and never fills",
 	  ephemeral_never_waits },
+	{ "R46: nor can a resize make it fill", ephemeral_keeps_its_policy },
 	{ "R46: no key that its caller has opens it", ephemeral_is_gone },
 	{ 0 },
 };

@@ -425,7 +425,7 @@ int sealed_volume_resize(struct sealed_volume *volume,
  * @features: Those that it has already are no error.
  * @patience_ms: As for sealed_volume_commit().
  *
- * Return: As sealed_volume_commit(), or -ENOSPC if twins do not fit.
+ * Return: As sealed_volume_commit(), -ENOMEM, or -ENOSPC if twins do not fit.
  */
 int sealed_volume_upgrade(struct sealed_volume *volume, u64 features,
 			  u32 patience_ms);

@@ -19,14 +19,7 @@ int sealed_client_create(struct sealed_shared *shared, struct sealed_link *link,
 	client->shared = shared;
 	client->link = link;
 	memcpy(client->uuid, uuid, SEALED_UUID_BYTES);
-	if (link)
-		client->hold = sealed_alloc_counted(
-			&shared->memory_bytes,
-			SEALED_MAX_PARCELS * sizeof(*client->hold));
-	error = link && !client->hold ?
-			-ENOMEM :
-			sealed_hkdf(key, uuid, SEALED_ANCHOR_KEY_INFO,
-				    client->key);
+	error = sealed_hkdf(key, uuid, SEALED_ANCHOR_KEY_INFO, client->key);
 	if (error)
 		sealed_client_destroy(client);
 	else

@@ -29,7 +29,12 @@ int sealed_client_read(struct sealed_client *client,
  */
 int sealed_client_fetch(struct sealed_client *client,
 			const struct sealed_register *id) __drops_mutex;
-/* Room for SEALED_MAX_PARCELS. */
+/*
+ * The hold has room for SEALED_MAX_PARCELS. A fetch reserves it, and so must whoever
+ * lets the commit task carry, or ask whether it may (G7).
+ */
+int sealed_client_reserve_hold(struct sealed_client *client) __drops_mutex;
+void sealed_client_free_hold(struct sealed_client *client);
 struct sealed_parcel *sealed_client_hold(const struct sealed_client *client);
 /* One try, which sets our epoch. SEALED_ERR_FENCED if the register changed. */
 int sealed_client_acquire(struct sealed_client *client,

@@ -1,13 +1,34 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /* Blocks that go to the anchor with an advance (R38), and come back (R39). */
 #include "anchor_client.h"
+#include "memory.h"
+
+#define HOLD_BYTES (SEALED_MAX_PARCELS * sizeof(struct sealed_parcel))
+
+int sealed_client_reserve_hold(struct sealed_client *client) __drops_mutex
+{
+	if (client->hold || !client->link)
+		return 0;
+	client->hold = sealed_array_grow(client->shared, NULL, 0, HOLD_BYTES);
+	return client->hold ? 0 : -ENOMEM;
+}
+
+void sealed_client_free_hold(struct sealed_client *client)
+{
+	if (client->hold)
+		client->shared->memory_bytes -= HOLD_BYTES;
+	sealed_free(client->hold);
+	client->hold = NULL;
+}
 
 int sealed_client_fetch(struct sealed_client *client,
 			const struct sealed_register *id) __drops_mutex
 {
 	struct sealed_register value = {};
-	int error = sealed_client_ask(client, SEALED_ANCHOR_FETCH, &value);
+	int error = sealed_client_reserve_hold(client);
 
+	if (!error)
+		error = sealed_client_ask(client, SEALED_ANCHOR_FETCH, &value);
 	/* If a later commit has been made, that one's writer had flushed @id. */
 	if (error ||
 	    !sealed_equal(value.digest, id->digest, sizeof(id->digest)))

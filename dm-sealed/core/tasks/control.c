@@ -278,7 +278,10 @@ static int upgrade(struct sealed_volume *volume, u64 features,
 	if (features & ~SEALED_KNOWN_FEATURES)
 		return -SEALED_ERR_UNSUPPORTED;
 	features &= ~sizing.features;
-	if (features & SEALED_FEATURE_TWINS)
+	/* First, since twins cannot be taken back. */
+	if (features & SEALED_FEATURE_CARRY)
+		error = sealed_client_reserve_hold(volume->client);
+	if (!error && (features & SEALED_FEATURE_TWINS))
 		error = start_twins(volume, patience_ms);
 	if (error)
 		return error;

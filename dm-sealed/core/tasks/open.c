@@ -281,6 +281,22 @@ static int replay(struct opening *opening)
 	return error;
 }
 
+/* What was fetched is in the overlay by now, so only commits can need the hold. */
+static int settle_hold(struct opening *opening)
+{
+	struct sealed_volume *volume = opening->volume;
+	int error = 0;
+
+	sealed_lock(&volume->shared);
+	if (!volume->shared.read_only &&
+	    (opening->label.info.sizing.features & SEALED_FEATURE_CARRY))
+		error = sealed_client_reserve_hold(volume->client);
+	else
+		sealed_client_free_hold(volume->client);
+	sealed_unlock(&volume->shared);
+	return error;
+}
+
 static int verify_disk(struct opening *opening)
 {
 	struct sealed_volume *volume = opening->volume;
@@ -313,7 +329,7 @@ static int verify_disk(struct opening *opening)
 	if (!error)
 		error = replay(opening);
 	sealed_journal_reader_close(opening->reader);
-	return error;
+	return error ?: settle_hold(opening);
 }
 
 /* A writer that shares the disk can make an honest one look wrong. */

@@ -114,6 +114,35 @@ static void not_without_the_feature(struct stage *stage)
 	expect(carried(stage));
 }
 
+static void hold_is_for_carrying(struct stage *stage)
+{
+	const u64 hold = SEALED_MAX_PARCELS * sizeof(struct sealed_parcel);
+	struct sim_mount *mount = &stage->mount;
+	u64 before;
+
+	begin(stage);
+	restart(stage, SIM_KEEP_ALL);
+	mount->config.read_only = true;
+	must(sim_open(mount));
+	before = mount->guest.bytes;
+
+	reopen(stage);
+	mount->guest.failing_allocation = 1;
+	expect_equal(sim_upgrade(mount), -ENOMEM);
+	expect_equal(sim_status(mount).anchored.sizing.features,
+		     stage->plan.sizing.features);
+	must(sim_upgrade(mount));
+	for (u32 i = 0; i < 3; i++)
+		commit_range(stage, 0, 1);
+
+	/* This reader has fetched, and keeps just the blocks of that commit. */
+	restart(stage, SIM_KEEP_ALL);
+	mount->config.read_only = true;
+	must(sim_open(mount));
+	expect(mount->link.calls[SEALED_ANCHOR_FETCH]);
+	expect(mount->guest.bytes < before + hold / 2);
+}
+
 static void anchor_may_decline(struct stage *stage)
 {
 	begin_carrying(stage);
@@ -237,6 +266,8 @@ const struct scene carry_scenes[] = {
 	{ "R38: nor one that publishes a checkpoint", not_with_a_checkpoint },
 	{ "R38: nor any before the feature is anchored",
 	  not_without_the_feature },
+	{ "R38: only a writer that may carry keeps memory for that",
+	  hold_is_for_carrying },
 	{ "R38: an anchor may decline, and later change its mind",
 	  anchor_may_decline },
 	{ "R39: a reader overlays what the disk lacks, and a writer stores it",

@@ -377,13 +377,18 @@ int sim_upgrade(struct sim_mount *mount)
 {
 	struct model_flush *flush = begin_command(mount, "upgrade");
 	struct sim_host *host = mount->host;
-	int error = sealed_volume_upgrade(mount->volume,
-					  SEALED_DEFAULT_FEATURES, 0);
+	int error;
 
-	if (error == -ENOSPC) {
-		sim_check(!sealed_twins_fit(&host->header.geometry,
-					    &host->shape),
-			  "an upgrade that fits is refused");
+	sim_self()->may_allocate = true;
+	error = sealed_volume_upgrade(mount->volume, SEALED_DEFAULT_FEATURES,
+				      0);
+	sim_self()->may_allocate = false;
+
+	sim_check(error != -ENOSPC || !sealed_twins_fit(&host->header.geometry,
+							&host->shape),
+		  "an upgrade that fits is refused");
+	if (error == -ENOSPC ||
+	    (error == -ENOMEM && mount->guest.allocation_failed)) {
 		model_end_flush(&host->model, flush, false);
 		return error;
 	}

@@ -176,6 +176,29 @@ static void ephemeral_keeps_its_policy(struct stage *stage)
 		     SEALED_POLICY_COMMIT);
 }
 
+/* Nothing of it need be durable, but only what is flushed may leave memory. */
+static void ephemeral_outlives_a_reset(struct stage *stage)
+{
+	struct sim_mount *mount = &stage->mount;
+
+	stage->options.disk_timeout_ms = 2000;
+	stage->limits.staging_blocks = 16;
+	/* So that the tree has no cause to write. */
+	stage->plan.sizing.spare_value = SIZE;
+	set_up(stage);
+	open_ephemeral(stage);
+	must(write_range(mount, 0, 20));
+	must(sim_commit(mount, 0));
+	settle();
+
+	stage->host.disk->faults.resets = true;
+	stage->host.disk->faults.down_until_us = sim_now() + SIM_SECONDS;
+	must(sim_write(mount, 0, 1));
+	must(sim_commit(mount, 0));
+	expect_equal(counted(stage, SEALED_COUNT_REWRITES), 1);
+	must(sim_walk(mount));
+}
+
 static void ephemeral_is_gone(struct stage *stage)
 {
 	struct sealed_commit_info info;
@@ -214,6 +237,8 @@ const struct scene detach_scenes[] = {
 	{ "R46: an ephemeral volume flushes for nothing, and never fills",
 	  ephemeral_never_waits },
 	{ "R46: nor can a resize make it fill", ephemeral_keeps_its_policy },
+	{ "R46: its own commits flush, so that it outlives a disk's reset",
+	  ephemeral_outlives_a_reset },
 	{ "R46: no key that its caller has opens it", ephemeral_is_gone },
 	{ 0 },
 };

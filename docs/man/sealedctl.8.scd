@@ -279,7 +279,8 @@ Each _FILE_ of keys or evidence is read once, before the disk changes, and may b
 
 *--compat* _RELEASE_
 	Leaves out the features that _RELEASE_ lacks, so that its tools and module can open the
-	volume. *0.2* or *0.2.0* leaves out *carry*, and *0.1* also *twins*. Without this,
+	volume. *0.3* leaves out nothing, *0.2* leaves out *carry*, and *0.1* also *twins*. A full
+	version, such as *0.3.1*, means the same as its first two numbers. Without this,
 	*format*, *provision*, *clone* and *upgrade* turn on both. *import* keeps those of the volume that it fills.
 
 *--label* _TEXT_

@@ -14,7 +14,9 @@ int create_plan(struct creation *creation)
 	int error;
 
 	if (given(creation->handle, O(COMPAT)) &&
-	    (creation->sizing.features & SEALED_FEATURE_SECTOR_512))
+	    (creation->sizing.features &
+	     ~creation->handle->options.number[OPTION_COMPAT] &
+	     SEALED_FEATURE_SECTOR_512))
 		return fail(
 			creation->handle, -EINVAL,
 			"release %s has no 512-byte sectors; leave out --compat, or give --sector-size 4096",

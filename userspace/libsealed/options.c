@@ -39,7 +39,8 @@ static const char *parse(struct options *options, int option, const char *value)
 	else if (kind == SEALED_VALUE_POLICY)
 		options->sizing.policy = options->number[option];
 	else if (kind == SEALED_VALUE_RELEASE)
-		options->sizing.features = options->number[option];
+		options->sizing.features = options->number[option] &
+					   SEALED_DEFAULT_FEATURES;
 	return NULL;
 }
 

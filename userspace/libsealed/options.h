@@ -19,7 +19,7 @@ X(ANCHOR_PUBKEY, "anchor-pubkey", 0, TEXT, "FILE", "The anchor's anchor.pub or e
 X(ANCHOR_TIMEOUT, "anchor-timeout", 0, TIMEOUT, "SECONDS", "Turn read-only after an outage this long (never)") \
 X(CACHE_MB, "cache-mb", 0, MEGABYTES, "N", "Memory for tree nodes") \
 X(CLEANER_RATE, "cleaner-rate", 0, RATE, "SIZE", "The most that the cleaner moves in a second, unasked") \
-X(COMPAT, "compat", 0, RELEASE, "RELEASE", "Leave out the features that this release lacks: 0.1 or 0.2") \
+X(COMPAT, "compat", 0, RELEASE, "RELEASE", "Leave out the features that this release lacks: 0.1, 0.2 or 0.3") \
 X(DISK_TIMEOUT, "disk-timeout", 0, SECONDS, "SECONDS", "How long flushes bear with a disk that fails (15)") \
 X(DRY_RUN, "dry-run", 0, FLAG, NULL, "Say what would be done, and change nothing") \
 X(ENROLL_TOKEN, "enroll-token", 0, TEXT, "FILE", "The token, if the anchor demands one") \

@@ -16,9 +16,10 @@ static int note_current(const struct sealed_handle *handle, const char *volume)
 
 static int confirm(const struct sealed_handle *handle, const char *volume)
 {
+	bool carries = handle->options.sizing.features & SEALED_FEATURE_CARRY;
+
 	return handle_confirm(handle, "After this, %s cannot open %s any more.",
-			      given(handle, O(COMPAT)) ? "release 0.1" :
-							 "releases 0.1 and 0.2",
+			      carries ? "releases 0.1 and 0.2" : "release 0.1",
 			      volume);
 }
 

@@ -36,11 +36,33 @@ static bool is_policy(const char *text, u64 *number)
 	return false;
 }
 
+#define FEATURES_OF_0_3                                \
+	(SEALED_FEATURE_TWINS | SEALED_FEATURE_CARRY | \
+	 SEALED_FEATURE_SECTOR_512)
+
+/* Gives all the features that the release can open. */
 static bool is_release(const char *text, u64 *features)
 {
-	if (!strcmp(text, "0.2") || !strcmp(text, "0.2.0"))
-		*features = SEALED_FEATURE_TWINS;
-	return *features || !strcmp(text, "0.1") || !strcmp(text, "0.1.0");
+	static const struct {
+		const char *name;
+		u64 features;
+	} releases[] = {
+		{ "0.1", 0 },
+		{ "0.1.0", 0 },
+		{ "0.2", SEALED_FEATURE_TWINS },
+		{ "0.2.0", SEALED_FEATURE_TWINS },
+		{ "0.3", FEATURES_OF_0_3 },
+		{ "0.3.0", FEATURES_OF_0_3 },
+		{ "0.3.1", FEATURES_OF_0_3 },
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(releases); i++) {
+		if (!strcmp(text, releases[i].name)) {
+			*features = releases[i].features;
+			return true;
+		}
+	}
+	return false;
 }
 
 /* Whoever types --spare 10 or --rate 50 does not mean bytes. */
@@ -116,7 +138,7 @@ const char *sealed_value_parse(enum sealed_value_kind kind, const char *text,
 			      "expected auto, fail or commit");
 	case SEALED_VALUE_RELEASE:
 		return unless(is_release(text, number),
-			      "expected an earlier release: 0.1 or 0.2");
+			      "expected a release: 0.1, 0.2 or 0.3");
 	case SEALED_VALUE_SECTOR_SIZE:
 		return unless(is_size(text, 1, 0, U64_MAX, number) &&
 				      (*number == 512 ||

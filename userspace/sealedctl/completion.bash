@@ -32,7 +32,7 @@ _sealedctl() {
 	elif [ "$before" = --on-spare-full ]; then
 		words='auto fail commit'
 	elif [ "$before" = --compat ]; then
-		words='0.1 0.2'
+		words='0.1 0.2 0.3'
 	elif [ "$before" = --sector-size ]; then
 		words='512 4096'
 	elif [[ $word = -* ]]; then

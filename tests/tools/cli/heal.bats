@@ -26,7 +26,12 @@ grow_tree() {
 		fill --force --compat $release
 		[ "$(features)" = none ]
 	done
-	refuses 1 'earlier release: 0.1 or 0.2' format disk "${NEW[@]}" --compat 0.3
+	for release in 0.3 0.3.0 0.3.1; do
+		use_volume "$STATE"
+		format --force --compat $release
+		[ "$(features)" = twins,carry ]
+	done
+	refuses 1 'a release: 0.1, 0.2 or 0.3' format disk "${NEW[@]}" --compat 0.4
 }
 
 @test "R19: a clone has twins unless --compat says otherwise, whatever its source has" {

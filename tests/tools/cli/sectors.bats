@@ -18,7 +18,9 @@ has() {
 	has 'twins,carry,sector-512 512'
 	blank copy
 	exits 1 'give --sector-size 4096' sealedctl clone disk copy "${VOLUME[@]}" --compat 0.2.0
-	sealedctl clone disk copy "${VOLUME[@]}"
+	sealedctl clone disk copy "${VOLUME[@]}" --compat 0.3.0
+	has 'twins,carry,sector-512 512' copy
+	sealedctl clone disk copy "${VOLUME[@]}" --force
 	has 'twins,carry,sector-512 512' copy
 	[ "$(blkid -p -o value -s LABEL copy)" = golden ]
 	sealedctl clone disk copy "${VOLUME[@]}" --force --sector-size 4K --label ''

@@ -42,7 +42,7 @@ commands() {
 	[ "$(complete_line export --sal)" = --salvage ]
 	[ "$(complete_line import --sal)" = '' ]
 	[ "$(complete_line format --on-spare-full c)" = commit ]
-	[ "$(complete_line format --compat '')" = '0.1 0.2' ]
+	[ "$(complete_line format --compat '')" = '0.1 0.2 0.3' ]
 	[ "$(complete_line format --sector-size 5)" = 512 ]
 	[ "$(complete_line open --eph)" = --ephemeral ]
 	[ "$(complete_line open --readonly da)" = data ]

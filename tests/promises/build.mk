@@ -4,13 +4,11 @@
 # was stored with it opens whole. The release is built from the history.
 
 export PROMISED ?= 0.1
-ifeq ($(PROMISED),0.1)
-RELEASE_COMMIT := a8d360f024427f82b3b87be3725d789d320f2202
-export RELEASED_EDITOR := tests/cli/scribe
-else
-RELEASE_COMMIT := 0dd51209c3b385a2b5522f342d602571cdc97429
-export RELEASED_EDITOR := tests/cli/edit-image
-endif
+COMMIT_OF_0.1 := a8d360f024427f82b3b87be3725d789d320f2202
+COMMIT_OF_0.2 := 0dd51209c3b385a2b5522f342d602571cdc97429
+COMMIT_OF_0.3 := 7a1626b35cb9519dff00bcdbbf1ddadf6c6aea77
+RELEASE_COMMIT := $(COMMIT_OF_$(PROMISED))
+export RELEASED_EDITOR := tests/cli/$(if $(filter 0.1,$(PROMISED)),scribe,edit-image)
 RELEASED := $(BUILD)/released-$(PROMISED)
 TEST_PACKAGES += git clang python3 python3-cryptography swtpm etcd-server \
 	etcd-client openssl
@@ -54,7 +52,7 @@ suite-promises: promises-programs
 suite-promises-vm: promises-vm-programs
 	@tests/promises/upgrade.sh
 
-SOAKS += promises-0.2
-.PHONY: soak-promises-0.2
-soak-promises-0.2:
-	@$(MAKE) suite-promises PROMISED=0.2
+SOAKS += promises-0.2 promises-0.3
+.PHONY: soak-promises-0.2 soak-promises-0.3
+soak-promises-0.2 soak-promises-0.3: soak-promises-%:
+	@$(MAKE) suite-promises PROMISED=$*

@@ -5,9 +5,10 @@ import re
 import shutil
 import unittest
 
-from tests.promises.builds import RELEASE, TODAY, Site, run, sealedctl
+from tests.promises.builds import PROMISED, RELEASE, TODAY, Site, run, sealedctl
 from tests.promises.facts import lost
 
+COMMAND_COUNTS = {"0.1": 24, "0.2": 26, "0.3": 32}
 PROGRAMS = "sealedctl", "sealed-anchord", "sealed-anchorctl", "sealed-enclaved"
 # Those that describe the table, the disk, the wire or the monitor. The others are
 # the engine's own.
@@ -33,7 +34,7 @@ class Commands(Site):
         """every command still has each of its options"""
         listed = sealedctl(RELEASE, "--help").decode()
         commands = re.findall(r"^  ([a-z-]+)  ", listed, re.MULTILINE)
-        self.assertGreaterEqual(len(commands), 24)
+        self.assertEqual(len(commands), COMMAND_COUNTS[PROMISED])
         calls = [[name] for name in PROGRAMS] + [["sealedctl", c] for c in commands]
         for call in calls:
             gone = self.options(RELEASE, *call) - self.options(TODAY, *call)
@@ -42,17 +43,18 @@ class Commands(Site):
     def outputs(self, build):
         volume, copy = self.blank("disk"), self.blank("copy")
         said = {}
+        new = ["--force", *(["--compat", PROMISED] if build == TODAY else [])]
         for form in [], ["--json"]:
             volume.uuid = self.blank("other").uuid
             steps = {
-                "format --dry-run": volume.format(build, "--force", "--dry-run", *form),
-                "format": volume.format(build, "--force", "--label", "x", *form),
+                "format --dry-run": volume.format(build, *new, "--dry-run", *form),
+                "format": volume.format(build, *new, "--label", "x", *form),
                 "import": volume.fill(build),
                 "dump": volume.ctl(build, "dump", *form),
                 "dump, no key": sealedctl(build, "dump", volume.path, *form),
                 "dump --udev": sealedctl(build, "dump", volume.path, "--udev"),
                 "verify": volume.ctl(build, "verify", *form),
-                "clone": volume.ctl(build, "clone", copy.path, "--force", *form),
+                "clone": volume.ctl(build, "clone", copy.path, *new, *form),
                 "restore": volume.ctl(
                     build, "restore", "--accept-unanchored", *self.admin
                 ),
@@ -69,8 +71,7 @@ class Commands(Site):
         for build in RELEASE, TODAY:
             self.serve(build)
             said.append(self.outputs(build))
-        # Each release formats with its own features.
-        self.assertEqual([x for x in lost(*said) if "volume_features is" not in x], [])
+        self.assertEqual(lost(*said), [])
 
     def refusals(self, build):
         volume, blank = self.blank("disk"), self.blank("blank")

@@ -3,6 +3,7 @@
 
 import json
 import shutil
+import unittest
 
 from tests.promises.builds import (
     BLOCK,
@@ -89,6 +90,7 @@ class Mixed(Site):
         volume.commit_and_crash(7)
         volume.check(TODAY)
 
+    @unittest.skipIf(PROMISED == "0.3", "it has all of today's features")
     def test_features(self):
         """the release refuses a volume with today's features as unsupported"""
         self.serve(TODAY)

@@ -52,8 +52,8 @@ static void read_blocks(struct buffers *buffers, u64 block, u32 count)
 	}
 }
 
-/* Each write is on the disk already. */
-static void flush(void)
+/* Each write is on the disk already, and nothing runs in the background. */
+static void nothing(void)
 {
 }
 
@@ -61,7 +61,9 @@ const struct subject *cipher_subject(void)
 {
 	static const struct subject subject = { .write = write_blocks,
 						.read = read_blocks,
-						.flush = flush };
+						.flush = nothing,
+						.pause = nothing,
+						.resume = nothing };
 	u8 key[SEALED_KEY_BYTES];
 
 	disk = ramdisk_create(VOLUME_BLOCKS);

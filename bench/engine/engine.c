@@ -59,10 +59,21 @@ static void read_blocks(struct buffers *buffers, u64 block, u32 count)
 	sealed_volume_read(volume, &request.engine);
 }
 
+static void pause_tasks(void)
+{
+	sealed_volume_pause(volume);
+}
+
+static void resume_tasks(void)
+{
+	sealed_volume_resume(volume);
+}
+
 /* Each time, so that its tasks keep to the CPUs that the run may use. */
 static void begin(void)
 {
 	check(sealed_volume_open(&config, &volume), "open");
+	pause_tasks();
 }
 
 static void flush(void)
@@ -83,8 +94,10 @@ const struct mutex *engine_mutex(void)
 const struct subject *engine_subject(const char *anchor,
 				     const char *public_key_path)
 {
-	static const struct subject subject = { begin, write_blocks,
-						read_blocks, flush, end };
+	static const struct subject subject = { begin,	     write_blocks,
+						read_blocks, flush,
+						pause_tasks, resume_tasks,
+						end };
 	const struct sealed_sizing sizing = { .features =
 						      SEALED_DEFAULT_FEATURES };
 

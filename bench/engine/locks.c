@@ -3,9 +3,6 @@
 
 #include <time.h>
 
-#define CALIBRATIONS 100
-#define CALIBRATION_READINGS 1000
-
 #define WRAP(name, ...)                  \
 	void __real_##name(__VA_ARGS__); \
 	void __wrap_##name(__VA_ARGS__); \
@@ -13,7 +10,6 @@
 
 static const struct mutex *_Atomic timed_mutex;
 static _Atomic s64 mutex_ns, other_ns;
-static s64 reading_ns;
 
 /* Only a thread's outermost lock counts. */
 static _Thread_local u32 depth;
@@ -36,7 +32,13 @@ static void taken(void)
 /* Returns for how long it was held, if that counts. */
 static s64 leaving(void)
 {
-	return !--depth && since_ns ? now_ns() - since_ns - reading_ns : 0;
+	s64 end_ns;
+
+	if (--depth || !since_ns)
+		return 0;
+	end_ns = now_ns();
+	/* Between two readings lies the cost of one, which varies with the load. */
+	return end_ns - since_ns - (now_ns() - end_ns);
 }
 
 static void add(const void *lock, s64 ns)
@@ -80,24 +82,8 @@ WRAP(sealed_sleep_on, wait_queue_head_t *queue, struct mutex *mutex, u32 ms)
 	taken();
 }
 
-/* Between two readings lies the cost of one. */
-static void calibrate(void)
-{
-	reading_ns = U32_MAX;
-	for (u32 i = 0; i < CALIBRATIONS; i++) {
-		s64 start_ns = now_ns(), end_ns = start_ns;
-
-		for (u32 j = 0; j < CALIBRATION_READINGS; j++)
-			end_ns = now_ns();
-		reading_ns = min_t(s64, reading_ns,
-				   (end_ns - start_ns) / CALIBRATION_READINGS);
-	}
-}
-
 void locks_start_timing(const struct mutex *volume_mutex)
 {
-	if (!reading_ns)
-		calibrate();
 	mutex_ns = 0;
 	other_ns = 0;
 	timed_mutex = volume_mutex;

@@ -4,17 +4,21 @@
  * in turn, and prints one line of JSON for each run.
  *
  * A run on N threads is confined to N CPUs, with the engine's own tasks, so
- * that their work counts against it.
+ * that their work counts against it. A shared machine's speed drifts within a
+ * second, so the turns are short, and those tasks pause during the cipher's.
  */
 #include <err.h>
 #include <pthread.h>
 #include <sched.h>
+#include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
 
 #include "subject.h"
 
 #define MAX_THREADS 2
+#define TURN_BLOCKS (VOLUME_BLOCKS / 16)
+#define SHARE_BLOCKS 256
 
 struct workload {
 	const char *name;
@@ -33,26 +37,35 @@ static const struct workload workloads[] = {
 struct worker {
 	_Alignas(64) struct buffers buffers;
 	pthread_t thread;
+	struct turn *turn;
+};
+
+/* Threads take its blocks in shares, so that none is idle while another works. */
+struct turn {
 	const struct subject *subject;
 	const struct workload *workload;
-	u64 first, blocks;
+	_Atomic u64 next;
+	u64 end;
 };
 
 static void *work(void *argument)
 {
 	struct worker *worker = argument;
-	const struct workload *workload = worker->workload;
+	const struct subject *subject = worker->turn->subject;
+	const struct workload *workload = worker->turn->workload;
 	u32 count = workload->request_blocks;
-	unsigned int seed = sealed_clock_us() + worker->first;
+	unsigned int seed = random();
+	u64 first;
 
-	for (u64 done = 0; done < worker->blocks; done += count) {
-		u64 offset = workload->random ? rand_r(&seed) % worker->blocks :
-						done;
-
-		(workload->writes ? worker->subject->write :
-				    worker->subject->read)(
-			&worker->buffers, worker->first + offset, count);
-	}
+	while ((first = atomic_fetch_add(&worker->turn->next, SHARE_BLOCKS)) <
+	       worker->turn->end)
+		for (u32 i = 0; i < SHARE_BLOCKS; i += count)
+			(workload->writes ? subject->write : subject->read)(
+				&worker->buffers,
+				workload->random ?
+					(u64)rand_r(&seed) % VOLUME_BLOCKS :
+					first + i,
+				count);
 	return NULL;
 }
 
@@ -69,25 +82,27 @@ static void confine(const cpu_set_t *allowed, int cpus)
 	check(sched_setaffinity(0, sizeof(set), &set) ? -errno : 0, "affinity");
 }
 
-/* Returns microseconds for as many blocks as the volume has. */
-static u64 run(const struct subject *subject, const struct workload *workload,
-	       int threads)
+/* Returns microseconds. The turn that ends the volume flushes. */
+static u64 take_turn(const struct subject *subject,
+		     const struct workload *workload, int threads, u64 first,
+		     u64 blocks)
 {
 	static struct worker workers[MAX_THREADS];
+	struct turn turn = { subject, workload, first, first + blocks };
 	u64 start_us = sealed_clock_us();
 
+	subject->resume();
 	for (int i = 0; i < threads; i++) {
-		workers[i].subject = subject;
-		workers[i].workload = workload;
-		workers[i].blocks = VOLUME_BLOCKS / threads;
-		workers[i].first = i * workers[i].blocks;
+		workers[i].turn = &turn;
 		check(-pthread_create(&workers[i].thread, NULL, work,
 				      &workers[i]),
 		      "thread");
 	}
 	for (int i = 0; i < threads; i++)
 		pthread_join(workers[i].thread, NULL);
-	subject->flush();
+	if (turn.end == VOLUME_BLOCKS)
+		subject->flush();
+	subject->pause();
 	return sealed_clock_us() - start_us;
 }
 
@@ -97,9 +112,14 @@ static void compare(const struct subject *engine, const struct subject *cipher,
 	engine->begin();
 	for (size_t i = 0; i < ARRAY_SIZE(workloads); i++) {
 		const struct workload *workload = &workloads[i];
-		u64 engine_us = run(engine, workload, threads);
-		u64 cipher_us = run(cipher, workload, threads);
+		u64 engine_us = 0, cipher_us = 0;
 
+		for (u64 at = 0; at < VOLUME_BLOCKS; at += TURN_BLOCKS) {
+			engine_us += take_turn(engine, workload, threads, at,
+					       TURN_BLOCKS);
+			cipher_us += take_turn(cipher, workload, threads, at,
+					       TURN_BLOCKS);
+		}
 		printf("{\"workload\": \"%s\", \"request_bytes\": %u, \"threads\": %d, \"blocks\": %d, \"engine_us\": %llu, \"cipher_us\": %llu}\n",
 		       workload->name,
 		       workload->request_blocks * SEALED_BLOCK_BYTES, threads,
@@ -116,7 +136,7 @@ static void time_locks(const struct subject *engine)
 		struct lock_times times;
 
 		locks_start_timing(engine_mutex());
-		run(engine, &workloads[i], 1);
+		take_turn(engine, &workloads[i], 1, 0, VOLUME_BLOCKS);
 		times = locks_stop_timing();
 		printf("{\"workload\": \"%s\", \"blocks\": %d, \"mutex_ns\": %llu, \"locked_ns\": %llu}\n",
 		       workloads[i].name, VOLUME_BLOCKS, times.mutex_ns,

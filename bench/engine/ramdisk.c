@@ -21,15 +21,15 @@ struct sealed_disk *ramdisk_create(u64 blocks)
 	size_t bytes = blocks * SEALED_BLOCK_BYTES;
 	bool sparse = bytes / getpagesize() > (size_t)sysconf(_SC_PHYS_PAGES);
 	u8 *memory = mmap(NULL, bytes, PROT_READ | PROT_WRITE,
-			  MAP_PRIVATE | MAP_ANONYMOUS |
-				  (sparse ? MAP_NORESERVE : MAP_POPULATE),
-			  -1, 0);
+			  MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
 	struct sealed_disk *disk;
 
 	if (memory == MAP_FAILED)
 		return NULL;
-	if (sparse)
-		madvise(memory, bytes, MADV_NOHUGEPAGE);
+	/* A real disk takes no room in the TLB. */
+	madvise(memory, bytes, sparse ? MADV_NOHUGEPAGE : MADV_HUGEPAGE);
+	if (!sparse)
+		madvise(memory, bytes, MADV_POPULATE_WRITE);
 	disk = malloc(sizeof(*disk));
 	if (disk)
 		*disk = (struct sealed_disk){ .memory = memory,

@@ -3,6 +3,7 @@
 
 import argparse
 import json
+import os
 import statistics
 import subprocess
 import tempfile
@@ -20,6 +21,8 @@ RATIO_TARGET = 0.85
 # Or this share of what the bare cipher gains.
 SCALING_TARGET, SCALING_SHARE = 1.8, 0.95
 LOCKED_TARGETS_US = {"read": 0.1, "write": 0.3}
+# The kernel maps the engine's memory in huge pages, so here malloc does too.
+HEAP = {"GLIBC_TUNABLES": "glibc.malloc.hugetlb=1"}
 
 
 def measure(repeats: int) -> list[Run]:
@@ -27,7 +30,7 @@ def measure(repeats: int) -> list[Run]:
         anchor = Anchord(stack, Path(folder, "anchor"))
         anchor.start()
         words = [BENCH, anchor.address, anchor.state / "anchor.pub", repeats]
-        output = subprocess.check_output(list(map(str, words)))
+        output = subprocess.check_output(list(map(str, words)), env=os.environ | HEAP)
     return [json.loads(line) for line in output.splitlines()]
 
 

@@ -21,6 +21,8 @@ struct subject {
 	void (*write)(struct buffers *buffers, u64 block, u32 count);
 	void (*read)(struct buffers *buffers, u64 block, u32 count);
 	void (*flush)(void);
+	void (*pause)(void); /* its background work; it begins and ends so */
+	void (*resume)(void);
 	void (*end)(void);
 };
 

@@ -11,6 +11,7 @@
 
 #define NEVER U64_MAX
 #define SPINS_PER_YIELD 2000
+#define MUTEX_SPIN_US 30
 
 void *sealed_alloc(size_t size)
 {
@@ -88,12 +89,9 @@ void sealed_trace(enum sealed_trace_event event, const char *name, u64 sequence,
 {
 }
 
-/* It spins a little first, as the kernel's does: holds are short. */
 void mutex_init(struct mutex *mutex)
 {
-	*mutex =
-		(struct mutex){ .posix =
-					PTHREAD_ADAPTIVE_MUTEX_INITIALIZER_NP };
+	*mutex = (struct mutex){ .posix = PTHREAD_MUTEX_INITIALIZER };
 }
 
 void mutex_destroy(struct mutex *mutex)
@@ -101,23 +99,35 @@ void mutex_destroy(struct mutex *mutex)
 	pthread_mutex_destroy(&mutex->posix);
 }
 
+/*
+ * It spins first, as the kernel's does: waking an idle CPU takes longer than most
+ * holds. glibc's adaptive mutex gives up too soon.
+ */
 void mutex_lock(struct mutex *mutex)
 {
+	u64 end_us;
+
+	if (mutex_trylock(mutex))
+		return;
+	end_us = sealed_clock_us() + MUTEX_SPIN_US;
+	while (sealed_clock_us() < end_us)
+		if (!READ_ONCE(mutex->owner) && mutex_trylock(mutex))
+			return;
 	pthread_mutex_lock(&mutex->posix);
-	mutex->owner = mutex;
+	WRITE_ONCE(mutex->owner, mutex);
 }
 
 bool mutex_trylock(struct mutex *mutex)
 {
 	if (pthread_mutex_trylock(&mutex->posix))
 		return false;
-	mutex->owner = mutex;
+	WRITE_ONCE(mutex->owner, mutex);
 	return true;
 }
 
 void mutex_unlock(struct mutex *mutex)
 {
-	mutex->owner = NULL;
+	WRITE_ONCE(mutex->owner, NULL);
 	pthread_mutex_unlock(&mutex->posix);
 }
 
@@ -210,11 +220,11 @@ static void wait_until(pthread_cond_t *cond, pthread_mutex_t *mutex, u64 us)
 void sealed_sleep_on(wait_queue_head_t *queue, struct mutex *mutex, u32 ms)
 {
 	queue->waiters++;
-	mutex->owner = NULL;
+	WRITE_ONCE(mutex->owner, NULL);
 	wait_until(&queue->posix, &mutex->posix,
 		   ms == SEALED_FOREVER ? NEVER :
 					  sealed_clock_us() + ms * 1000ULL);
-	mutex->owner = mutex;
+	WRITE_ONCE(mutex->owner, mutex);
 	queue->waiters--;
 }
 
@@ -292,8 +302,9 @@ void sealed_task_kick(struct sealed_task *task)
 {
 	pthread_mutex_lock(&task->mutex);
 	task->due_us = 0;
-	pthread_cond_signal(&task->changed);
 	pthread_mutex_unlock(&task->mutex);
+	/* Only now, or the thread would wake just to wait for the mutex. */
+	pthread_cond_signal(&task->changed);
 }
 
 void sealed_task_kick_after(struct sealed_task *task, u32 ms)

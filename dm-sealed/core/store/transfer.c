@@ -35,18 +35,6 @@ void sealed_transfer_destroy(struct sealed_transfer *transfer)
 	sealed_free(transfer);
 }
 
-/*
- * A confidential VM does DMA through memory that the host sees, and Linux
- * copies even a read's buffer there first. Ours last held plaintext (R28).
- */
-static void start_read(struct sealed_transfer *transfer)
-{
-	for (u32 i = 0; i < transfer->count; i++)
-		memset(transfer->blocks[i], 0, SEALED_BLOCK_BYTES);
-	sealed_io_read(transfer->io, transfer->address, transfer->blocks,
-		       transfer->count);
-}
-
 void sealed_transfer_submit(struct sealed_transfer *transfer)
 {
 	if (!transfer->count)
@@ -55,7 +43,8 @@ void sealed_transfer_submit(struct sealed_transfer *transfer)
 		sealed_io_write(transfer->io, transfer->address,
 				transfer->blocks, transfer->count);
 	else
-		start_read(transfer);
+		sealed_io_read(transfer->io, transfer->address,
+			       transfer->blocks, transfer->count);
 	transfer->count = 0;
 }
 
@@ -79,8 +68,8 @@ void sealed_transfer_set_overlay(struct sealed_transfer *transfer,
 	transfer->overlay = overlay;
 }
 
-void sealed_transfer_read(struct sealed_transfer *transfer, u64 address,
-			  void *block)
+void sealed_transfer_read_public(struct sealed_transfer *transfer, u64 address,
+				 void *block)
 {
 	const struct sealed_overlay *overlay = transfer->overlay;
 
@@ -91,6 +80,17 @@ void sealed_transfer_read(struct sealed_transfer *transfer, u64 address,
 		}
 	}
 	add(transfer, false, address, block);
+}
+
+/*
+ * A confidential VM does DMA through memory that the host sees, and Linux
+ * copies even a read's buffer there first. Ours last held plaintext (R28).
+ */
+void sealed_transfer_read(struct sealed_transfer *transfer, u64 address,
+			  void *block)
+{
+	memset(block, 0, SEALED_BLOCK_BYTES);
+	sealed_transfer_read_public(transfer, address, block);
 }
 
 void sealed_transfer_write(struct sealed_transfer *transfer, u64 address,
@@ -104,9 +104,10 @@ void sealed_transfer_bridge(struct sealed_transfer *transfer, u64 address,
 {
 	u64 gap = address - (transfer->address + transfer->count);
 
-	if (!transfer->count || gap > longest ||
+	if (!transfer->count || !gap || gap > longest ||
 	    transfer->count + gap >= SEALED_IO_MAX_BLOCKS)
 		return;
+	memset(junk, 0, SEALED_BLOCK_BYTES); /* R28 */
 	while (gap--)
 		transfer->blocks[transfer->count++] = junk;
 }

@@ -33,6 +33,9 @@ void sealed_transfer_set_overlay(struct sealed_transfer *transfer,
 
 void sealed_transfer_read(struct sealed_transfer *transfer, u64 address,
 			  void *block);
+/* The same for a @block that never holds plaintext, and so needs no zeroing (R28). */
+void sealed_transfer_read_public(struct sealed_transfer *transfer, u64 address,
+				 void *block);
 /* Reads a gap of up to @longest before @address into @junk, to save a request. */
 void sealed_transfer_bridge(struct sealed_transfer *transfer, u64 address,
 			    u32 longest, void *junk);

@@ -160,8 +160,8 @@ static void judge_failure(struct sealed_reader *reader, u32 i,
 	sealed_unlock(shared);
 }
 
-/* No lock. Leaves the block's source as HOLE, IN_BUFFER or an error. */
-static void verify(struct sealed_reader *reader, u32 i)
+/* No lock. Leaves the block's source as HOLE, an error, or IN_BUFFER with @plain. */
+static void verify(struct sealed_reader *reader, u32 i, void *plain)
 {
 	struct sealed_wanted_block *wanted = &reader->blocks[i];
 	struct sealed_identity identity = { SEALED_KIND_DATA, 0,
@@ -177,9 +177,9 @@ static void verify(struct sealed_reader *reader, u32 i)
 				sealed_pointer_address(&wanted->pointer),
 				wanted->buffer);
 		if (!error)
-			error = sealed_unseal(&reader->volume->shared.keys,
-					      identity, &wanted->pointer,
-					      wanted->buffer);
+			error = sealed_unseal_into(&reader->volume->shared.keys,
+						   identity, &wanted->pointer,
+						   wanted->buffer, plain);
 		if (!error) {
 			wanted->source = IN_BUFFER;
 			return;
@@ -197,14 +197,14 @@ static void finish(void *argument, int disk_error)
 
 	for (u32 i = 0; i < request->count && !error; i++) {
 		struct sealed_wanted_block *wanted = &reader->blocks[i];
+		void *plain = reader->scratch;
 
 		if (wanted->source == ON_DISK && !disk_error)
 			wanted->source = IN_BUFFER;
-		verify(reader, i);
+		verify(reader, i, plain);
 		if (wanted->source >= HOLE)
 			request->copy(request, i,
-				      wanted->source == HOLE ? NULL :
-							       wanted->buffer);
+				      wanted->source == HOLE ? NULL : plain);
 		else if (request->bad)
 			request->bad(request, i, wanted->source);
 		else
@@ -238,8 +238,8 @@ static void fetch(struct sealed_reader *reader)
 		u64 address = sealed_sort_value(reader->order[i]);
 
 		sealed_transfer_bridge(reader->transfer, address, GAP_BLOCKS,
-				       reader->junk);
-		sealed_transfer_read(
+				       reader->scratch);
+		sealed_transfer_read_public(
 			reader->transfer, address,
 			reader->blocks[sealed_sort_index(reader->order[i])]
 				.buffer);

@@ -18,7 +18,7 @@ struct sealed_reader_pool {
 
 struct sealed_readers {
 	u32 count, pool_count;
-	void **junk;
+	void **scratch;
 	struct sealed_reader_pool pools[MAX_POOLS];
 	struct sealed_reader all[];
 };
@@ -50,7 +50,7 @@ static bool add_reader(struct sealed_readers *readers,
 		return false;
 	sealed_transfer_set_overlay(reader->transfer, &volume->overlay);
 	reader->volume = volume;
-	reader->junk = readers->junk[readers->count];
+	reader->scratch = readers->scratch[readers->count];
 	reader->pool = &readers->pools[readers->count++ % readers->pool_count];
 	list_add(&reader->link, &reader->pool->idle);
 	return true;
@@ -68,8 +68,8 @@ struct sealed_readers *sealed_readers_create(struct sealed_volume *volume,
 
 	if (!readers)
 		return NULL;
-	readers->junk = sealed_blocks_alloc(account, count);
-	if (!readers->junk)
+	readers->scratch = sealed_blocks_alloc(account, count);
+	if (!readers->scratch)
 		goto fail;
 	while (readers->pool_count < pools)
 		if (!add_pool(readers, account,
@@ -94,7 +94,7 @@ void sealed_readers_destroy(struct sealed_readers *readers)
 		sealed_blocks_free(readers->pools[i].buffers);
 		mutex_destroy(&readers->pools[i].mutex);
 	}
-	sealed_blocks_free(readers->junk);
+	sealed_blocks_free(readers->scratch);
 	sealed_free(readers);
 }
 

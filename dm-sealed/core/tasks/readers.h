@@ -11,7 +11,7 @@
 
 struct sealed_wanted_block {
 	struct sealed_pointer pointer;
-	void *buffer;
+	void *buffer; /* only ever holds ciphertext (R28) */
 	int source;
 };
 
@@ -22,7 +22,7 @@ struct sealed_reader {
 	struct sealed_volume *volume;
 	struct sealed_request *request;
 	struct sealed_transfer *transfer;
-	void *junk;
+	void *scratch; /* for gaps while the disk reads, and then for plaintext */
 	struct sealed_wanted_block blocks[SEALED_MAX_REQUEST_BLOCKS];
 	u64 order[SEALED_MAX_REQUEST_BLOCKS];
 };

@@ -132,6 +132,15 @@ static void reads_race_with_changes(struct stage *stage)
 	expect_equal(counted(stage, SEALED_COUNT_AUTH_FAILURES), 0);
 }
 
+/* A read's gap goes to the block that its plaintext passes through later. */
+static void gaps_are_read_through(struct stage *stage)
+{
+	begin_full(stage);
+	commit_range(stage, 1, 1);
+	must(sim_read(&stage->mount, 0, REQUEST, NULL));
+	must(sim_read(&stage->mount, 0, REQUEST, NULL));
+}
+
 #define LATENCY_US SIM_SECONDS
 #define QUEUE_ENTRIES 1024ULL
 
@@ -180,6 +189,8 @@ static void checkpoints_hold_nobody_up(struct stage *stage)
 }
 
 const struct scene scale_scenes[] = {
+	{ "R28: a read through a gap shows the host no plaintext",
+	  gaps_are_read_through },
 	{ "R47: the cache gives back all that it borrows, and I/O goes on",
 	  memory_goes_back },
 	{ "R48: a read of cached leaves ends while another has the mutex",

@@ -38,7 +38,7 @@ typeof(sealed_aead_encrypt) __real_sealed_aead_encrypt,
 typeof(sealed_aead_decrypt) __real_sealed_aead_decrypt,
 	__wrap_sealed_aead_decrypt;
 
-static struct tally nonces, ciphertexts, key_uses;
+static struct tally nonces, ciphertexts, from_host, key_uses;
 static struct known_key keys[MAX_KEYS];
 static u32 key_count;
 static u64 most_key_uses;
@@ -96,6 +96,7 @@ void sim_cipher_forget(void)
 {
 	clear(&nonces);
 	clear(&ciphertexts);
+	clear(&from_host);
 	clear(&key_uses);
 	most_key_uses = 0;
 	counting_key_uses = true;
@@ -110,6 +111,20 @@ bool sim_is_ciphertext(const u8 *block)
 			    ->count)
 			return true;
 	return false;
+}
+
+void sim_note_from_host(const u8 *block)
+{
+	if (!sim_host_may_see(block))
+		add(&from_host, sealed_checksum(block, SEALED_BLOCK_BYTES));
+}
+
+bool sim_host_may_see(const u8 *block)
+{
+	return sealed_is_zero(block, SEALED_BLOCK_BYTES) ||
+	       sim_is_ciphertext(block) ||
+	       find(&from_host, sealed_checksum(block, SEALED_BLOCK_BYTES))
+		       ->count;
 }
 
 u64 sim_most_key_uses(void)

@@ -456,6 +456,7 @@ static void serve_read(void *argument)
 			error = -EIO;
 		if (error)
 			tear(transfer->blocks[i], NULL);
+		sim_note_from_host(transfer->blocks[i]);
 	}
 	if (disk->faults.latency_us)
 		take_time(disk);
@@ -513,7 +514,7 @@ void sealed_io_read(struct sealed_io *io, u64 address, void *const *blocks,
 {
 	for (u32 i = 0; i < count; i++)
 		sim_check(
-			!memcmp(blocks[i], zeros, SEALED_BLOCK_BYTES),
+			sim_host_may_see(blocks[i]),
 			"R28: reading block %llu shows the host a used buffer",
 			address + i);
 	start_transfer(io, serve_read, address, blocks, count);

@@ -31,6 +31,10 @@ typedef long long s64;
 #define container_of(pointer, type, member) \
 	((type *)((char *)(pointer)-offsetof(type, member)))
 
+#define READ_ONCE(word) __atomic_load_n(&(word), __ATOMIC_RELAXED)
+#define WRITE_ONCE(word, value) \
+	__atomic_store_n(&(word), value, __ATOMIC_RELAXED)
+
 /* Unlike the kernel's, these evaluate an argument twice. */
 #define min_t(type, a, b) ((type)(a) < (type)(b) ? (type)(a) : (type)(b))
 #define max_t(type, a, b) ((type)(a) > (type)(b) ? (type)(a) : (type)(b))

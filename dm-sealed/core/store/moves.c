@@ -17,7 +17,10 @@ struct sealed_moves {
 	struct sealed_space *space;
 	struct slot *slots;
 	u64 *buckets;
-	u32 capacity, held;
+	u32 capacity;
+	u8 apart[SEALED_APART_BYTES];
+
+	u32 held;
 	u64 tail, ready, head;
 	bool space_wanted;
 };
@@ -185,6 +188,11 @@ u64 sealed_moves_head(const struct sealed_moves *moves)
 u32 sealed_moves_held(const struct sealed_moves *moves)
 {
 	return moves->held;
+}
+
+void sealed_moves_prefetch(const struct sealed_moves *moves, u64 block)
+{
+	__builtin_prefetch(bucket_of(moves, block));
 }
 
 void sealed_moves_supersede(struct sealed_moves *moves, u64 block, u64 count)

@@ -226,6 +226,15 @@ void sealed_queue_prefetch(const struct sealed_queue *queue, u64 block)
 	__builtin_prefetch(bucket_of(queue, block));
 }
 
+void sealed_queue_prefetch_chain(const struct sealed_queue *queue, u64 block)
+{
+	const struct slot *slot =
+		slot_at(queue, READ_ONCE(*bucket_of(queue, block)));
+
+	__builtin_prefetch(&slot->entry.block);
+	__builtin_prefetch(&slot->older);
+}
+
 bool sealed_queue_put(struct sealed_queue *queue,
 		      const struct sealed_entry *entry,
 		      struct sealed_entry *replaced)
@@ -250,9 +259,10 @@ bool sealed_queue_put(struct sealed_queue *queue,
 	spin_lock(&stripe->lock);
 	/* The tree still needs the older entry, but lookups never do. */
 	if (*link >= queue->tail)
-		*link = slot_at(queue, *link)->older;
+		WRITE_ONCE(*link, slot_at(queue, *link)->older);
 	*slot_at(queue, queue->head) = (struct slot){ *entry, *bucket };
-	*bucket = queue->head++;
+	WRITE_ONCE(*bucket, queue->head);
+	queue->head++;
 	spin_unlock(&stripe->lock);
 	__builtin_prefetch(slot_at(queue, queue->head + PREFETCH_DISTANCE), 1);
 	return false;

@@ -56,6 +56,8 @@ bool sealed_queue_has_room(const struct sealed_queue *queue, u32 entries);
 bool sealed_queue_has_range_room(const struct sealed_queue *queue);
 /* Needs no lock. Takes a cache miss off a later put or find, which has one. */
 void sealed_queue_prefetch(const struct sealed_queue *queue, u64 block);
+/* Nor this, which some time after that takes off the next miss. */
+void sealed_queue_prefetch_chain(const struct sealed_queue *queue, u64 block);
 /* True if it took the place of an entry that was not frozen: *@replaced. */
 bool sealed_queue_put(struct sealed_queue *queue,
 		      const struct sealed_entry *entry,

@@ -136,17 +136,38 @@ static struct worker *worker_to_wake(struct task *task)
 	return idle;
 }
 
-void sealed_wake_tasks(struct sealed_shared *shared)
+u32 sealed_choose_workers(struct sealed_shared *shared)
 {
 	struct sealed_scheduler *scheduler = shared->scheduler;
+	u32 chosen = 0;
 
 	sealed_assert_locked(shared);
 	for (u32 i = 0; i < scheduler->task_count; i++) {
-		struct worker *worker = worker_to_wake(&scheduler->tasks[i]);
+		struct task *task = &scheduler->tasks[i];
+		struct worker *worker = worker_to_wake(task);
 
 		if (worker && is_due(worker)) {
 			worker->state = WORKER_QUEUED;
-			sealed_task_kick(worker->thread);
+			chosen |= 1U << (i * SEALED_MAX_WORKERS +
+					 (worker - task->workers));
 		}
 	}
+	return chosen;
+}
+
+void sealed_kick_workers(struct sealed_shared *shared, u32 chosen)
+{
+	for (; chosen; chosen &= chosen - 1) {
+		u32 bit = __ffs64(chosen);
+		struct task *task =
+			&shared->scheduler->tasks[bit / SEALED_MAX_WORKERS];
+
+		sealed_task_kick(
+			task->workers[bit % SEALED_MAX_WORKERS].thread);
+	}
+}
+
+void sealed_wake_tasks(struct sealed_shared *shared)
+{
+	sealed_kick_workers(shared, sealed_choose_workers(shared));
 }

@@ -41,5 +41,11 @@ int sealed_scheduler_add(struct sealed_scheduler *scheduler,
 void sealed_scheduler_start(struct sealed_scheduler *scheduler);
 
 void sealed_wake_tasks(struct sealed_shared *shared);
+/*
+ * Its two halves, since waking a thread takes as long as many writes. The second
+ * needs no lock, but must follow before any wait, and while the volume is open.
+ */
+u32 sealed_choose_workers(struct sealed_shared *shared);
+void sealed_kick_workers(struct sealed_shared *shared, u32 chosen);
 
 #endif

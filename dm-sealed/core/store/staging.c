@@ -174,12 +174,16 @@ void sealed_staging_await_writers(struct sealed_staging *staging) __drops_mutex
 		sealed_wait(shared, &shared->progress);
 }
 
-/* Counts whole requests, so that a steady stream is never cut short. */
+/*
+ * Counts whole requests, so that a steady stream is never cut short. And it leaves
+ * half to another worker, so that writers do not wait for all of it to end.
+ */
 u64 sealed_staging_due(const struct sealed_staging *staging)
 {
 	u32 unit = clamp_t(u32, staging->capacity / 4, 1, SEALED_IO_MAX_BLOCKS);
 	u64 count = (staging->ready - staging->issued) & -(u64)unit;
 
+	count = min_t(u64, count, staging->capacity / 2);
 	return count ? staging->issued + count : 0;
 }
 

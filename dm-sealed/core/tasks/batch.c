@@ -4,6 +4,7 @@
 /* Of about one entry's work each. */
 #define STEPS_PER_YIELD 256
 #define STEPS_PER_LOAD 16
+#define FEW_ENTRIES 2
 
 struct batch {
 	struct sealed_volume *volume;
@@ -105,11 +106,11 @@ static int apply_entry(struct batch *batch, struct sealed_pointer *leaf,
 }
 
 /*
- * Returns where the entries for the leaf of entry @first end. Each will miss the
- * CPU's cache several times, under the mutex, so this has those misses overlap.
+ * Needs no lock, since the entries are frozen and only we change a dirty leaf.
+ * Brings both into the CPU's cache, and returns where that leaf's entries end.
  */
-static u32 look_over(struct sealed_volume *volume,
-		     const struct sealed_pointer *leaf, u32 first, u32 count)
+static u32 warm_up(const struct sealed_volume *volume,
+		   const struct sealed_pointer *leaf, u32 first, u32 count)
 {
 	u32 mask = sealed_fanout(&volume->shared.geometry) - 1;
 	const struct sealed_queue *queue = volume->queue;
@@ -118,10 +119,34 @@ static u32 look_over(struct sealed_volume *volume,
 
 	for (; end < count && sealed_queue_sorted_leaf(queue, end) == index;
 	     end++)
-		__builtin_prefetch(
-			&leaf[sealed_queue_peek_sorted(queue, end)->block &
-			      mask],
-			1);
+		(void)READ_ONCE(
+			leaf[sealed_queue_peek_sorted(queue, end)->block & mask]
+				.place[0]);
+	return end;
+}
+
+/*
+ * Returns where the entries for the leaf of entry @first end. Each will miss the
+ * CPU's cache several times, so this has those misses overlap. If there are enough
+ * to pay for it, writers have the mutex meanwhile.
+ */
+static u32 look_over(struct sealed_volume *volume,
+		     const struct sealed_pointer *leaf, u32 first,
+		     u32 count) __drops_mutex
+{
+	u32 mask = sealed_fanout(&volume->shared.geometry) - 1;
+	const struct sealed_queue *queue = volume->queue;
+	u32 end;
+
+	if (first + FEW_ENTRIES < count &&
+	    sealed_queue_sorted_leaf(queue, first + FEW_ENTRIES) ==
+		    sealed_queue_sorted_leaf(queue, first)) {
+		sealed_unlock(&volume->shared);
+		end = warm_up(volume, leaf, first, count);
+		sealed_lock(&volume->shared);
+	} else {
+		end = warm_up(volume, leaf, first, count);
+	}
 	/* Where a leaf has more, they are neighbours and share their lines. */
 	for (u32 i = first; end - first <= mask / 2 && i < end; i++) {
 		const struct sealed_entry *entry =

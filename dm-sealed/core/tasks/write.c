@@ -38,7 +38,9 @@ static int encrypt(struct sealed_volume *volume, struct sealed_request *request,
 			request->copy(request, i, copy);
 		else
 			plain = stable + (size_t)i * SEALED_BLOCK_BYTES;
-		sealed_queue_prefetch(volume->queue, identity.index);
+		/* The cipher hides what would be misses under the mutex. */
+		sealed_queue_prefetch_chain(volume->queue, identity.index);
+		sealed_moves_prefetch(volume->moves, identity.index);
 		error = sealed_seal(&volume->shared.keys, identity,
 				    sealed_staging_pointer(staging, first + i),
 				    plain, buffer);
@@ -72,18 +74,20 @@ static void accepted(struct sealed_volume *volume, u64 block, u64 count,
 	if (pending &&
 	    !sealed_queue_could_replay(volume->queue, &pending->mark))
 		sealed_journal_overflow(volume->journal);
+}
 
-	/*
-	 * Asking every task would be much of a small write's time under the mutex.
-	 * A few blocks make none of them urgent, and whoever waits wakes them first.
-	 */
+/*
+ * Asking every task would be much of a small write's time under the mutex. A few
+ * blocks make none of them urgent, and whoever waits wakes them first.
+ */
+static u32 choose_workers(struct sealed_volume *volume, u32 blocks)
+{
 	volume->untold_blocks += blocks;
-	if (!blocks || volume->untold_blocks >=
-			       sealed_request_blocks(&volume->shared.geometry) /
-				       UNTOLD_SHARE) {
-		volume->untold_blocks = 0;
-		sealed_wake_tasks(&volume->shared);
-	}
+	if (volume->untold_blocks <
+	    sealed_request_blocks(&volume->shared.geometry) / UNTOLD_SHARE)
+		return 0;
+	volume->untold_blocks = 0;
+	return sealed_choose_workers(&volume->shared);
 }
 
 static void accept_write(struct sealed_volume *volume,
@@ -167,17 +171,22 @@ static int admit_in_turn(struct sealed_volume *volume,
 static int write_request(struct sealed_volume *volume,
 			 struct sealed_request *request, const u8 *stable)
 {
+	u32 workers;
 	int error;
 
 	if (request->count > sealed_request_blocks(&volume->shared.geometry))
 		return -EINVAL;
 
+	for (u32 i = 0; i < request->count; i++)
+		sealed_queue_prefetch(volume->queue, request->block + i);
 	sealed_lock(&volume->shared);
 	error = check_request(volume, request->block, request->count);
 	if (!error && request->count)
 		error = admit_in_turn(volume, request, request->count) ?:
 				write_admitted(volume, request, stable);
+	workers = choose_workers(volume, request->count);
 	sealed_unlock(&volume->shared);
+	sealed_kick_workers(&volume->shared, workers);
 	return error;
 }
 
@@ -208,6 +217,7 @@ int sealed_volume_discard(struct sealed_volume *volume, u64 block, u64 count)
 		sealed_queue_discard(volume->queue, block, count);
 		sealed_journal_add_discard(volume->journal, block, count);
 		accepted(volume, block, count, 0);
+		sealed_wake_tasks(&volume->shared);
 	}
 	sealed_unlock(&volume->shared);
 	return error;

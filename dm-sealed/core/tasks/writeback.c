@@ -50,6 +50,8 @@ static void write_out(struct sealed_volume *volume,
 		sealed_journal_issue(journal);
 	else
 		position = 0;
+	/* For the other worker, if that has left it any. */
+	sealed_wake_tasks(shared);
 
 	do {
 		int cipher_error = 0;

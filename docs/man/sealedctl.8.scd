@@ -64,7 +64,7 @@ Any command can be interrupted and run again. If the first run had finished, *fo
 	Gives a volume the features that it lacks, in one commit. *twins* are second copies of
 	its journal and inner nodes; with them it also commits repairs and the cleaner's moves by
 	itself. With *carry*, the anchor takes the blocks of a small flush along with its commit.
-	*Earlier releases cannot open it afterwards*, unless *--compat* names them. An open volume needs no key,
+	*Releases before 0.3 cannot open it afterwards*, unless *--compat* names them. An open volume needs no key,
 	and may be mounted. A closed one is opened for writing, which fences every other copy.
 	*status*, *verify* and *dump* with a key show *volume_features*.
 
@@ -72,8 +72,8 @@ Any command can be interrupted and run again. If the first run had finished, *fo
 	Commits, then puts the blocks of an open volume back in order, even with *--no-cleaner*.
 	Needs no key, and works while mounted. It makes commits of its own, but never of writes
 	that nobody has flushed: it says so, and waits for the flush. SIGINT or SIGTERM stops it,
-	and what has been moved stays. If one is running already, this follows it. Release 0.1
-	can still open a volume that it could open before.
+	and what has been moved stays. If one is running already, this follows it. It turns no
+	feature on.
 
 ## Inspecting
 
@@ -281,7 +281,7 @@ Each _FILE_ of keys or evidence is read once, before the disk changes, and may b
 	Leaves out the features that _RELEASE_ lacks, so that its tools and module can open the
 	volume. *0.3* leaves out nothing, *0.2* leaves out *carry*, and *0.1* also *twins*. A full
 	version, such as *0.3.1*, means the same as its first two numbers. Without this,
-	*format*, *provision*, *clone* and *upgrade* turn on both. *import* keeps those of the volume that it fills.
+	*format*, *provision*, *clone* and *upgrade* turn on *twins* and *carry*. *import* keeps those of the volume that it fills.
 
 *--label* _TEXT_
 	Up to 63 bytes, or 47 for an ephemeral volume's disk, stored in clear.
@@ -411,7 +411,7 @@ An ephemeral volume's disk has the subsystem *dm-sealed-ephemeral*, and no id. *
 only with *--force*. To udev the two are *crypto_sealed* and *crypto_sealed_ephemeral*.
 
 After *wipefs -a*, a volume is a blank disk to *sealedctl* too. Its key slots and data are
-still there, and *repair* brings it back. To end a volume, use *retire*.
+still there, and *repair* brings it back. To end a volume, see *sealedctl-erase*(8).
 
 # EXIT STATUS
 

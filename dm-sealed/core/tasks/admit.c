@@ -110,8 +110,6 @@ static bool may_force_commit(const struct sealed_volume *volume)
 	if (shared->mode == SEALED_MODE_ATOMIC ||
 	    !sealed_commits_is_dirty(volume->commits))
 		return false;
-	if (shared->ephemeral)
-		return true;
 	switch (sealed_commits_sizing(volume->commits)->policy) {
 	case SEALED_POLICY_AUTO:
 		/* A holder flushes when it likes, and cannot survive ENOSPC. */

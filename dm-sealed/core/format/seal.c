@@ -150,22 +150,23 @@ static void prepare(struct operation *op, const struct sealed_keys *keys,
 		    const struct sealed_pointer *pointer, const void *in,
 		    void *out)
 {
-	*op = (struct operation){
-		.choice = {
-			.metadata = identity.kind != SEALED_KIND_DATA,
-			.id = sealed_pointer_key_id(pointer),
-			.serial = serial_of(keys, pointer),
-		},
-		.message = {
-			.iv = op->iv,
-			.ad = &op->ad,
-			.ad_size = offsetof(struct associated_data, uuid),
-			.in = in,
-			.out = out,
-			.size = SEALED_BLOCK_BYTES,
-		},
-		.ad = { .kind = identity.kind, .level = identity.level },
+	/* Part by part, or the compiler first zeroes the whole, and slowly. */
+	op->choice = (struct sealed_cipher_choice){
+		.metadata = identity.kind != SEALED_KIND_DATA,
+		.id = sealed_pointer_key_id(pointer),
+		.serial = serial_of(keys, pointer),
 	};
+	op->message = (struct sealed_aead_message){
+		.iv = op->iv,
+		.ad = &op->ad,
+		.ad_size = offsetof(struct associated_data, uuid),
+		.in = in,
+		.out = out,
+		.size = SEALED_BLOCK_BYTES,
+	};
+	op->ad = (struct associated_data){ .kind = identity.kind,
+					   .level = identity.level };
+	memset(op->iv, 0, sizeof(op->iv));
 	sealed_put64(op->ad.index, identity.index);
 	memcpy(op->iv, pointer->nonce, sizeof(pointer->nonce));
 }

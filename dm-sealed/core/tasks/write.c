@@ -39,7 +39,9 @@ static int encrypt(struct sealed_volume *volume, struct sealed_request *request,
 		else
 			plain = stable + (size_t)i * SEALED_BLOCK_BYTES;
 		/* The cipher hides what would be misses under the mutex. */
-		sealed_queue_prefetch_chain(volume->queue, identity.index);
+		if (!i)
+			sealed_queue_prefetch_chain(volume->queue,
+						    identity.index);
 		sealed_moves_prefetch(volume->moves, identity.index);
 		error = sealed_seal(&volume->shared.keys, identity,
 				    sealed_staging_pointer(staging, first + i),

@@ -22,6 +22,7 @@ struct sealed_allocator {
 	u32 taken; /* since the search entered that group */
 	bool wants_runs; /* it passes over short gaps there */
 	bool changed_group; /* since group_to_load() looked */
+	u64 clusters_in_zone; /* how many were free, if it last had to go there */
 	u32 twins_group; /* where the search for two goes on */
 };
 
@@ -196,14 +197,33 @@ u64 sealed_allocator_take(struct sealed_allocator *allocator,
 	return address;
 }
 
-static void go_to_most_clusters(struct sealed_allocator *allocator)
+static bool seek_cluster(struct sealed_allocator *allocator)
 {
-	const struct sealed_space *space = allocator->space;
+	return sealed_space_seek_cluster(allocator->space, allocator->group,
+					 &allocator->offset);
+}
 
-	for (u32 i = 0; i < sealed_space_groups(space); i++)
-		if (sealed_space_clusters_in(space, i) >
-		    sealed_space_clusters_in(space, allocator->group))
+/* To the group with the most that are surely outside the zone, or else the lowest. */
+static void go_to_clusters(struct sealed_allocator *allocator, u64 zone)
+{
+	const struct sealed_geometry *geometry = &allocator->shared->geometry;
+	const struct sealed_space *space = allocator->space;
+	u32 border = sealed_group_of(geometry, zone);
+	u32 in_zone = (allocator->span.end - sealed_offset_of(geometry, zone)) /
+		      SEALED_CLUSTER_BLOCKS;
+	u32 most = sealed_space_clusters_in(space, border);
+
+	most -= min_t(u32, most, in_zone);
+	allocator->group = border;
+	for (u32 i = 0; i < border; i++) {
+		if (sealed_space_clusters_in(space, i) > most) {
+			most = sealed_space_clusters_in(space, i);
 			allocator->group = i;
+		}
+	}
+	while (allocator->group + 1 < sealed_space_groups(space) &&
+	       !sealed_space_clusters_in(space, allocator->group))
+		allocator->group++;
 	allocator->offset = allocator->span.first;
 	allocator->taken = 0;
 	allocator->changed_group = true;
@@ -212,30 +232,25 @@ static void go_to_most_clusters(struct sealed_allocator *allocator)
 u64 sealed_allocator_find_clusters(struct sealed_allocator *allocator,
 				   u32 *count)
 {
-	const struct sealed_space *space = allocator->space;
-	u32 found = 1;
-	u64 first;
+	u64 zone = sealed_space_zone(allocator->space);
+	u64 free = allocator->counts->free_clusters, first;
 
-	if (!allocator->counts->free_clusters)
+	if (!free)
 		return 0;
-	if (!sealed_space_seek_cluster(space, allocator->group,
-				       &allocator->offset)) {
-		go_to_most_clusters(allocator);
-		if (!sealed_invariant(
-			    allocator->shared,
-			    sealed_space_seek_cluster(space, allocator->group,
-						      &allocator->offset)))
+	/* It stays in the zone only until a cluster is freed somewhere. */
+	if (!seek_cluster(allocator) ||
+	    (sealed_allocator_cursor(allocator) >= zone &&
+	     free > allocator->clusters_in_zone)) {
+		go_to_clusters(allocator, zone);
+		if (!sealed_invariant(allocator->shared,
+				      seek_cluster(allocator)))
 			return 0;
 	}
 	first = sealed_allocator_cursor(allocator);
-	while (found < *count &&
-	       sealed_space_count_in_cluster(
-		       space, first + found * SEALED_CLUSTER_BLOCKS,
-		       SEALED_BLOCK_FREE) == SEALED_CLUSTER_BLOCKS)
-		found++;
-	allocator->offset += found * SEALED_CLUSTER_BLOCKS;
-	allocator->taken += found * SEALED_CLUSTER_BLOCKS;
-	*count = found;
+	allocator->clusters_in_zone = first >= zone ? free : 0;
+	*count = sealed_space_free_run(allocator->space, first, *count);
+	allocator->offset += *count * SEALED_CLUSTER_BLOCKS;
+	allocator->taken += *count * SEALED_CLUSTER_BLOCKS;
 	return first;
 }
 

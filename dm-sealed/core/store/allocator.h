@@ -23,7 +23,8 @@ u64 sealed_allocator_take(struct sealed_allocator *allocator,
 			  enum sealed_block_state state);
 /*
  * Passes over a run of up to *@count free clusters, and says how long it is. They
- * stay free. Returns the first one's address, or 0 if there is none.
+ * stay free. Returns the first one's address, or 0 if there is none. The log's zone
+ * comes last.
  */
 u64 sealed_allocator_find_clusters(struct sealed_allocator *allocator,
 				   u32 *count);

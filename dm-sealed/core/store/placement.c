@@ -5,6 +5,8 @@
 
 /* The log takes so many clusters at a time, so that homes do not break it up. */
 #define LOG_CLUSTERS (SEALED_IO_MAX_BLOCKS / SEALED_CLUSTER_BLOCKS)
+/* Bounds the search of a zone that is full. */
+#define ZONE_PROBES 32
 
 struct sealed_placement {
 	struct sealed_shared *shared;
@@ -18,6 +20,8 @@ struct sealed_placement {
 	u64 home,
 		home_block; /* the next of a home that is being filled, or 0 */
 	u64 log, log_end;
+	u64 probe; /* where the search of the zone goes on */
+	u64 short_runs; /* that the log has had to take elsewhere */
 };
 
 struct sealed_placement *sealed_placement_create(
@@ -84,24 +88,70 @@ static bool log_goes_on(const struct sealed_placement *placement)
 		return false;
 	if (placement->log % SEALED_CLUSTER_BLOCKS)
 		return is_free(placement, placement->log);
-	return sealed_space_count_in_cluster(placement->space, placement->log,
-					     SEALED_BLOCK_FREE) ==
-	       SEALED_CLUSTER_BLOCKS;
+	return sealed_space_free_run(placement->space, placement->log, 1);
+}
+
+/* In clusters. With the usual geometry it costs its bytes, and not its request. */
+static u32 long_run(const struct sealed_placement *placement)
+{
+	return DIV_ROUND_UP(sealed_request_blocks(&placement->shared->geometry),
+			    4 * SEALED_CLUSTER_BLOCKS);
+}
+
+/* The zone is a ring: the cleaner frees it in the order in which it was filled. */
+static u64 find_in_zone(struct sealed_placement *placement, u32 *count)
+{
+	u64 zone = sealed_space_zone(placement->space);
+	u32 least = long_run(placement);
+
+	for (u32 i = 0; i < ZONE_PROBES; i++) {
+		u64 first = placement->probe;
+
+		if (first < zone ||
+		    first >= sealed_space_disk_blocks(placement->space))
+			first = zone;
+		*count = sealed_space_free_run(placement->space, first,
+					       LOG_CLUSTERS);
+		placement->probe = first + max_t(u32, *count, least) *
+						   SEALED_CLUSTER_BLOCKS;
+		if (*count >= least)
+			return first;
+	}
+	return 0;
 }
 
 static u64 find_log(struct sealed_placement *placement)
 {
 	if (!log_goes_on(placement)) {
-		u32 count = LOG_CLUSTERS;
-		u64 first = sealed_allocator_find_clusters(placement->allocator,
-							   &count);
+		u32 count;
+		u64 first = find_in_zone(placement, &count);
 
+		if (!first) {
+			count = LOG_CLUSTERS;
+			first = sealed_allocator_find_clusters(
+				placement->allocator, &count);
+		}
 		if (!first)
 			return 0;
+		placement->short_runs += count < long_run(placement);
 		placement->log = first;
 		placement->log_end = first + count * SEALED_CLUSTER_BLOCKS;
 	}
 	return placement->log++;
+}
+
+/* A short run costs two requests, and so does moving a home out of the zone. */
+bool sealed_placement_wants_zone(const struct sealed_placement *placement)
+{
+	u64 blocks = sealed_space_disk_blocks(placement->space) -
+		     sealed_space_zone(placement->space);
+
+	return placement->short_runs > blocks / SEALED_CLUSTER_BLOCKS;
+}
+
+void sealed_placement_note_cleared_zone(struct sealed_placement *placement)
+{
+	placement->short_runs = 0;
 }
 
 u64 sealed_placement_take(struct sealed_placement *placement, bool *is_stray)

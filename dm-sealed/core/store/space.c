@@ -380,6 +380,11 @@ void sealed_space_unpin_data(struct sealed_space *space)
 	}
 }
 
+u64 sealed_space_disk_blocks(const struct sealed_space *space)
+{
+	return space->disk_blocks;
+}
+
 u32 sealed_space_groups(const struct sealed_space *space)
 {
 	return space->group_count;
@@ -428,6 +433,14 @@ bool sealed_space_seek_free(const struct sealed_space *space,
 	return false;
 }
 
+u64 sealed_space_zone(const struct sealed_space *space)
+{
+	u64 first = sealed_group_address(space->geometry, 0);
+	u64 blocks = space->disk_blocks - first;
+
+	return first + ((blocks - blocks / 32) & -(u64)SEALED_CLUSTER_BLOCKS);
+}
+
 u32 sealed_space_clusters_in(const struct sealed_space *space, u32 group)
 {
 	return space->groups[group].free_clusters;
@@ -469,6 +482,18 @@ u32 sealed_space_count_in_cluster(const struct sealed_space *space, u64 first,
 	bits = (state & 1 ? planes->low : ~planes->low) &
 	       (state & 2 ? planes->high : ~planes->high);
 	return group->loaded ? hweight64(bits >> offset % 64 & 0xff) : 0;
+}
+
+u32 sealed_space_free_run(const struct sealed_space *space, u64 first, u32 most)
+{
+	u32 run = 0;
+
+	while (run < most &&
+	       sealed_space_count_in_cluster(
+		       space, first + run * SEALED_CLUSTER_BLOCKS,
+		       SEALED_BLOCK_FREE) == SEALED_CLUSTER_BLOCKS)
+		run++;
+	return run;
 }
 
 static void load_region(struct sealed_space *space, u32 index,

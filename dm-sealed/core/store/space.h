@@ -65,6 +65,7 @@ void sealed_space_pin_nodes(struct sealed_space *space);
 void sealed_space_unpin_nodes(struct sealed_space *space);
 void sealed_space_unpin_data(struct sealed_space *space);
 
+u64 sealed_space_disk_blocks(const struct sealed_space *space);
 u32 sealed_space_groups(const struct sealed_space *space);
 u32 sealed_space_unloaded_groups(const struct sealed_space *space);
 bool sealed_space_is_loaded(const struct sealed_space *space, u32 group);
@@ -79,6 +80,8 @@ bool sealed_space_seek_free(const struct sealed_space *space,
 			    enum sealed_region region, u32 group, bool in_runs,
 			    u32 *offset);
 
+/* Where the log's zone begins. It is the last 1/32 of the disk. */
+u64 sealed_space_zone(const struct sealed_space *space);
 u32 sealed_space_clusters_in(const struct sealed_space *space, u32 group);
 /* Moves *@offset up to the next free cluster of @group, if there is one. */
 bool sealed_space_seek_cluster(const struct sealed_space *space, u32 group,
@@ -86,6 +89,9 @@ bool sealed_space_seek_cluster(const struct sealed_space *space, u32 group,
 /* How many of a cluster's blocks are in @state. 0 unless it is loaded data. */
 u32 sealed_space_count_in_cluster(const struct sealed_space *space, u64 first,
 				  enum sealed_block_state state);
+/* How many clusters in a row are free from @first on, up to @most. */
+u32 sealed_space_free_run(const struct sealed_space *space, u64 first,
+			  u32 most);
 
 /* A NULL @bitmap is all zeros. */
 void sealed_space_load(struct sealed_space *space, u32 group, const u8 *bitmap);

@@ -327,12 +327,19 @@ static bool exceeds(const struct sealed_clean_task *task, u64 strays, u32 share)
 	       strays * share > data_counts(task)->live_blocks;
 }
 
+static bool wants_zone(const struct sealed_clean_task *task)
+{
+	return sealed_placement_wants_zone(task->volume->placement) &&
+	       scarce_room(task);
+}
+
 static bool is_worth_a_sweep(const struct sealed_clean_task *task, u32 share)
 {
 	u64 unlisted = sealed_strays_unlisted(task->volume->strays);
 	u64 left = sealed_sweep_left(task->planner);
 
-	return unlisted > left && exceeds(task, unlisted - left, share);
+	return (unlisted > left && exceeds(task, unlisted - left, share)) ||
+	       wants_zone(task);
 }
 
 /* An evacuation would be short, and the next flush will make room for a long one. */
@@ -537,7 +544,8 @@ static void go_on_with_round(struct sealed_clean_task *task) __drops_mutex
 			end_round(task);
 			break;
 		}
-		sealed_sweep_begin(task->planner, task->defrags);
+		sealed_sweep_begin(task->planner, task->defrags,
+				   wants_zone(task));
 		task->phase = SWEEP;
 		break;
 	case SWEEP:

@@ -50,8 +50,13 @@ static u32 rate_as_home(const struct sealed_cluster *cluster, u64 first,
 	    !sealed_space_count_in_cluster(space, first, SEALED_BLOCK_HELD))
 		return 0;
 	if (live <= ours)
-		return ours + SEALED_CLUSTER_BLOCKS / 2;
-	return ours >= SEALED_CLUSTER_BLOCKS / 2 ? ours : 0;
+		ours += SEALED_CLUSTER_BLOCKS / 2;
+	if (ours < SEALED_CLUSTER_BLOCKS / 2)
+		return 0;
+	/* Any home outside the log's zone is better than one inside. */
+	return first < sealed_space_zone(space) ?
+		       ours + 2 * SEALED_CLUSTER_BLOCKS :
+		       ours;
 }
 
 void sealed_cluster_survey(struct sealed_cluster *cluster,
@@ -128,13 +133,14 @@ void sealed_cluster_send_home(const struct sealed_cluster *cluster, u8 blocks)
 	send(cluster, blocks, cluster->home);
 }
 
-bool sealed_cluster_gather(const struct sealed_cluster *cluster)
+bool sealed_cluster_gather(const struct sealed_cluster *cluster, u64 below)
 {
 	u32 count = 1;
 	u64 home = sealed_allocator_find_clusters(
 		cluster->volume->allocators[SEALED_REGION_DATA], &count);
 
-	if (home)
-		send(cluster, cluster->movable, home);
-	return home;
+	if (!home || home >= below)
+		return false;
+	send(cluster, cluster->movable, home);
+	return true;
 }

@@ -41,7 +41,7 @@ u8 sealed_cluster_can_go_home(const struct sealed_cluster *cluster, u8 blocks);
 void sealed_cluster_move(const struct sealed_cluster *cluster, u32 index,
 			 u64 address);
 void sealed_cluster_send_home(const struct sealed_cluster *cluster, u8 blocks);
-/* To a new home. False if no cluster is free. */
-bool sealed_cluster_gather(const struct sealed_cluster *cluster);
+/* To a new home. False if no cluster is free @below that address. */
+bool sealed_cluster_gather(const struct sealed_cluster *cluster, u64 below);
 
 #endif

@@ -24,7 +24,7 @@ struct sealed_planner {
 	u64 order[SEALED_IO_MAX_BLOCKS];
 	u64 hints[SEALED_IO_MAX_BLOCKS];
 
-	bool thorough;
+	bool thorough, clears_zone;
 	u64 position;
 	u64 unfound; /* of the unlisted strays at its start */
 	u64 leaving, left; /* in this sweep, and in the last */
@@ -115,7 +115,7 @@ static void plan_for_hint(struct sealed_planner *planner, u64 hint,
 	if (cluster->home && !(hint & SEALED_STRAY_RETRIED))
 		sealed_strays_add(volume->strays, hint | SEALED_STRAY_RETRIED);
 	else if (!has_clusters_to_spare(volume) ||
-		 !sealed_cluster_gather(cluster))
+		 !sealed_cluster_gather(cluster, U64_MAX))
 		sealed_strays_count(volume->strays, 1);
 }
 
@@ -156,9 +156,11 @@ u32 sealed_plan_listed(struct sealed_planner *planner, u32 listed,
 	return count;
 }
 
-void sealed_sweep_begin(struct sealed_planner *planner, bool thorough)
+void sealed_sweep_begin(struct sealed_planner *planner, bool thorough,
+			bool clears_zone)
 {
 	planner->thorough = thorough;
+	planner->clears_zone = clears_zone;
 	planner->position = 0;
 	planner->unfound = sealed_strays_unlisted(planner->volume->strays);
 	planner->leaving = 0;
@@ -178,21 +180,47 @@ static bool may_evacuate(const struct sealed_planner *planner)
 	return planner->evacuated_blocks < 2 * disk_blocks(planner);
 }
 
+/* True if its home was in the log's zone, and it has been given another. */
+static bool evict(const struct sealed_planner *planner)
+{
+	const struct sealed_cluster *cluster = &planner->cluster;
+	u64 zone = sealed_space_zone(planner->volume->space);
+
+	return planner->clears_zone && cluster->home >= zone &&
+	       cluster->movable == cluster->stored &&
+	       sealed_cluster_count(cluster->stored) > 1 &&
+	       sealed_cluster_gather(cluster, zone);
+}
+
 /* False if it needs a free cluster, and should wait for one. */
-static bool tidy(struct sealed_planner *planner)
+static bool house(struct sealed_planner *planner)
 {
 	const struct sealed_cluster *cluster = &planner->cluster;
 	u8 able = sealed_cluster_can_go_home(cluster, cluster->strays);
+
+	if (able != cluster->strays) {
+		if (sealed_cluster_gather(cluster, U64_MAX))
+			return true;
+		if (may_evacuate(planner))
+			return false;
+	}
+	sealed_cluster_send_home(cluster, able);
+	planner->leaving += sealed_cluster_count(cluster->strays & ~able);
+	return true;
+}
+
+/* False as above. */
+static bool tidy(struct sealed_planner *planner)
+{
+	const struct sealed_cluster *cluster = &planner->cluster;
 	u64 found = sealed_cluster_count(cluster->strays);
 
-	if (!found || (!planner->thorough && sealed_cluster_is_a_run(cluster)))
-		return true;
-	if (able == cluster->strays || !sealed_cluster_gather(cluster)) {
-		if (able != cluster->strays && may_evacuate(planner))
+	if (!evict(planner)) {
+		if (!found ||
+		    (!planner->thorough && sealed_cluster_is_a_run(cluster)))
+			return true;
+		if (!house(planner))
 			return false;
-		sealed_cluster_send_home(cluster, able);
-		planner->leaving +=
-			sealed_cluster_count(cluster->strays & ~able);
 	}
 	found = min_t(u64, found, planner->unfound);
 	planner->unfound -= found;
@@ -303,6 +331,8 @@ static enum sealed_sweep_result end_sweep(struct sealed_planner *planner)
 	sealed_strays_count(planner->volume->strays,
 			    planner->leaving - planner->unfound);
 	planner->left = planner->leaving;
+	if (planner->clears_zone)
+		sealed_placement_note_cleared_zone(planner->volume->placement);
 	return SEALED_SWEEP_IS_DONE;
 }
 

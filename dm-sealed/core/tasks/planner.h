@@ -35,8 +35,12 @@ enum sealed_sweep_result {
 	SEALED_SWEEP_IS_DONE,
 };
 
-/* A @thorough one also moves clusters that are in order but have no home. */
-void sealed_sweep_begin(struct sealed_planner *planner, bool thorough);
+/*
+ * A @thorough one also moves clusters that are in order but have no home. One that
+ * @clears_zone moves the homes that lie in the log's zone, as far as others are free.
+ */
+void sealed_sweep_begin(struct sealed_planner *planner, bool thorough,
+			bool clears_zone);
 enum sealed_sweep_result
 sealed_sweep(struct sealed_planner *planner,
 	     struct sealed_effort effort) __drops_mutex;

@@ -94,8 +94,9 @@ static bool log_goes_on(const struct sealed_placement *placement)
 /* In clusters. With the usual geometry it costs its bytes, and not its request. */
 static u32 long_run(const struct sealed_placement *placement)
 {
-	return DIV_ROUND_UP(sealed_request_blocks(&placement->shared->geometry),
-			    4 * SEALED_CLUSTER_BLOCKS);
+	return max_t(u32, 2,
+		     sealed_request_blocks(&placement->shared->geometry) /
+			     (4 * SEALED_CLUSTER_BLOCKS));
 }
 
 /* The zone is a ring: the cleaner frees it in the order in which it was filled. */

@@ -3,7 +3,7 @@
 
 #include "memory.h"
 
-#define MAX_TASKS 5
+#define MAX_TASKS 6
 
 struct worker {
 	struct sealed_scheduler *scheduler;

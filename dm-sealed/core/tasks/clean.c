@@ -112,6 +112,11 @@ void sealed_clean_destroy(struct sealed_clean_task *task)
 	sealed_free(task);
 }
 
+struct sealed_copier *sealed_clean_copier(const struct sealed_clean_task *task)
+{
+	return task->copier;
+}
+
 bool sealed_clean_is_rekeying(const struct sealed_clean_task *task)
 {
 	return sealed_convert_is_active(task->converter);

@@ -21,6 +21,7 @@ struct sealed_clean_task *
 sealed_clean_create(struct sealed_volume *volume,
 		    const struct sealed_limits *limits);
 void sealed_clean_destroy(struct sealed_clean_task *task);
+struct sealed_copier *sealed_clean_copier(const struct sealed_clean_task *task);
 
 /* For a writer: before it looks for room, whether to wait, and what it has added. */
 void sealed_clean_look_ahead(struct sealed_clean_task *task, u32 blocks);

@@ -3,13 +3,25 @@
 
 #include "dm-sealed/core/store/sort.h"
 
+/* A whole batch is checked in so many parts, which either of two threads takes. */
+#define CHUNKS 16
+
+enum {
+	JUNK,
+	OWN_PLAINTEXT,
+	HELPERS_PLAINTEXT,
+	MORE_BUFFERS
+};
+
 struct sealed_copier {
 	struct sealed_volume *volume;
 	struct sealed_transfer *transfer;
-	void **buffers; /* and two more: junk, and plaintext */
+	void **buffers; /* and those three more */
 	u32 capacity;
 
 	u32 count, depth;
+	u32 unchecked; /* the first so many, which nobody has taken yet */
+	u32 checkers;
 	bool bad[SEALED_IO_MAX_BLOCKS];
 	/* For each block that is encrypted anew; otherwise a hole. */
 	struct sealed_pointer renewed[SEALED_IO_MAX_BLOCKS];
@@ -28,7 +40,7 @@ struct sealed_copier *sealed_copier_create(struct sealed_volume *volume,
 	copier->volume = volume;
 	copier->capacity = capacity;
 	copier->transfer = sealed_transfer_create(account, volume->shared.disk);
-	copier->buffers = sealed_blocks_alloc(account, capacity + 2);
+	copier->buffers = sealed_blocks_alloc(account, capacity + MORE_BUFFERS);
 	if (copier->transfer && copier->buffers)
 		return copier;
 	sealed_copier_destroy(copier);
@@ -77,59 +89,102 @@ static int transfer_all(struct sealed_copier *copier, bool writing)
 			sealed_transfer_write(transfer, address, buffer);
 			continue;
 		}
-		sealed_transfer_bridge(transfer, address, gap,
-				       copier->buffers[copier->capacity]);
+		sealed_transfer_bridge(
+			transfer, address, gap,
+			copier->buffers[copier->capacity + JUNK]);
 		sealed_transfer_read(transfer, address, buffer);
 	}
 	return sealed_transfer_wait(transfer) ?: error;
 }
 
-/* A copy of a bad read would take the place of a block that may be good (R36). */
-static bool is_authentic(struct sealed_copier *copier, u32 i, bool read_again)
+static void read_all(struct sealed_copier *copier)
+{
+	if (!transfer_all(copier, false))
+		return;
+	for (u32 i = 0; i < copier->count; i++)
+		copier->bad[i] =
+			copier->bad[i] ||
+			sealed_transfer_read_one(
+				copier->transfer,
+				sealed_moves_at(copier->volume->moves, i)
+					->source,
+				copier->buffers[i]);
+}
+
+/*
+ * A copy of a bad read would take the place of a block that may be good (R36).
+ * Reads and scrubs report those that are not.
+ */
+static bool check_and_renew(struct sealed_copier *copier, u32 i, void *plain)
 {
 	const struct sealed_move *move =
 		sealed_moves_at(copier->volume->moves, i);
 	struct sealed_identity identity = { SEALED_KIND_DATA, 0, move->block };
+	struct sealed_keys *keys = &copier->volume->shared.keys;
 
-	if (read_again &&
-	    sealed_transfer_read_one(copier->transfer, move->source,
-				     copier->buffers[i]))
+	if (sealed_unseal_into(keys, identity, &move->pointer,
+			       copier->buffers[i], plain))
 		return false;
-	return !sealed_unseal_into(&copier->volume->shared.keys, identity,
-				   &move->pointer, copier->buffers[i],
-				   copier->buffers[copier->capacity + 1]);
-}
-
-/* From the plaintext that the check has left. */
-static bool encrypt_anew(struct sealed_copier *copier, u32 i)
-{
-	struct sealed_identity identity = {
-		SEALED_KIND_DATA, 0,
-		sealed_moves_at(copier->volume->moves, i)->block
-	};
-
 	return sealed_pointer_is_hole(&copier->renewed[i]) ||
-	       !sealed_seal(&copier->volume->shared.keys, identity,
-			    &copier->renewed[i],
-			    copier->buffers[copier->capacity + 1],
+	       !sealed_seal(keys, identity, &copier->renewed[i], plain,
 			    copier->buffers[i]);
 }
 
-/* Returns how many are good. Reads and scrubs report those that are not. */
-static u32 read_all(struct sealed_copier *copier)
+static void check_chunk(struct sealed_copier *copier, u32 buffer) __drops_mutex
 {
-	u32 good = 0;
-	bool failed;
+	struct sealed_shared *shared = &copier->volume->shared;
+	void *plain = copier->buffers[copier->capacity + buffer];
+	u32 end = copier->unchecked;
+	u32 first =
+		end - min_t(u32, end, DIV_ROUND_UP(copier->capacity, CHUNKS));
 
-	failed = transfer_all(copier, false);
-	for (u32 i = 0; i < copier->count; i++) {
+	copier->unchecked = first;
+	copier->checkers++;
+	sealed_unlock(shared);
+	for (u32 i = first; i < end; i++)
 		copier->bad[i] = copier->bad[i] ||
-				 !is_authentic(copier, i, failed) ||
-				 !encrypt_anew(copier, i);
-		good += !copier->bad[i];
-	}
-	return good;
+				 !check_and_renew(copier, i, plain);
+	sealed_lock(shared);
+	if (!--copier->checkers)
+		sealed_wake(shared, &shared->progress);
 }
+
+/* Returns whether any is good. It does what the helper has not begun. */
+static bool check_all(struct sealed_copier *copier) __drops_mutex
+{
+	struct sealed_shared *shared = &copier->volume->shared;
+
+	copier->unchecked = copier->count;
+	sealed_wake_tasks(shared);
+	while (copier->unchecked)
+		check_chunk(copier, OWN_PLAINTEXT);
+	while (copier->checkers)
+		sealed_wait(shared, &shared->progress);
+	for (u32 i = 0; i < copier->count; i++)
+		if (!copier->bad[i])
+			return true;
+	return false;
+}
+
+/* A gentle cleaner keeps to one CPU. */
+static bool helper_is_due(const void *context)
+{
+	const struct sealed_copier *copier = context;
+
+	return copier->unchecked && copier->depth > 1;
+}
+
+static void helper_step(void *context) __drops_mutex
+{
+	check_chunk(context, HELPERS_PLAINTEXT);
+}
+
+const struct sealed_task_type sealed_check_type = {
+	.name = "check",
+	.shares_rescuer = true,
+	.is_due = helper_is_due,
+	.step = helper_step,
+};
 
 /* With a flush of its own, so that no commit rests on buffers that we reuse (R4). */
 static bool write_all(struct sealed_copier *copier) __drops_mutex
@@ -185,9 +240,9 @@ void sealed_copy(struct sealed_copier *copier, u32 depth) __drops_mutex
 		return;
 	draw_pointers(copier);
 	sealed_unlock(&volume->shared);
-	written = read_all(copier);
+	read_all(copier);
 	sealed_lock(&volume->shared);
-	written = written && write_all(copier);
+	written = check_all(copier) && write_all(copier);
 
 	for (u32 i = 0; i < copier->count; i++) {
 		if (copier->bad[i] || !written) {

@@ -10,6 +10,9 @@
 
 struct sealed_copier;
 
+/* Lends a copier, which is its context, a second CPU for the cipher. */
+extern const struct sealed_task_type sealed_check_type;
+
 /* For up to @capacity moves at a time. Destroy accepts NULL. */
 struct sealed_copier *sealed_copier_create(struct sealed_volume *volume,
 					   u32 capacity);

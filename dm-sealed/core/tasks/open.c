@@ -10,6 +10,7 @@
 #include "carry.h"
 #include "clean.h"
 #include "format.h"
+#include "planner.h"
 #include "setup.h"
 
 #define OPEN_ATTEMPTS 8
@@ -371,8 +372,10 @@ static void start(struct opening *opening)
 	struct sealed_mark mark = {};
 
 	sealed_lock(shared);
-	if (!shared->read_only)
+	if (!shared->read_only) {
+		sealed_list_replayed(volume);
 		mark = sealed_mark_now(volume);
+	}
 	sealed_commits_start(volume->commits, opening->label.info.id.epoch,
 			     &mark);
 	if (!shared->read_only)

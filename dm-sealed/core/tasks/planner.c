@@ -80,6 +80,40 @@ static u64 leaf_of(const struct sealed_planner *planner, u64 block)
 	return block >> planner->volume->shared.geometry.fanout_shift;
 }
 
+static bool is_beside(const struct sealed_queue *queue, u32 index, u64 block,
+		      u64 address)
+{
+	const struct sealed_entry *entry;
+
+	if (index >= sealed_queue_length(queue))
+		return false;
+	entry = sealed_queue_at(queue, index);
+	return entry->block == (block ^ 1) &&
+	       sealed_pointer_address(&entry->pointer) == (address ^ 1);
+}
+
+/* A block that is in its place, and has its neighbour there too, is at home. */
+void sealed_list_replayed(struct sealed_volume *volume)
+{
+	const struct sealed_queue *queue = volume->queue;
+	u64 zone = sealed_space_zone(volume->space);
+
+	for (u32 i = 0; i < sealed_queue_length(queue) &&
+			sealed_strays_unlisted(volume->strays);
+	     i++) {
+		const struct sealed_entry *entry = sealed_queue_at(queue, i);
+		u64 address = sealed_pointer_address(&entry->pointer);
+
+		if (address < zone ||
+		    ((address - entry->block) % SEALED_CLUSTER_BLOCKS == 0 &&
+		     (is_beside(queue, i - 1, entry->block, address) ||
+		      is_beside(queue, i + 1, entry->block, address))))
+			continue;
+		sealed_strays_count(volume->strays, -1);
+		sealed_strays_add(volume->strays, entry->block);
+	}
+}
+
 /* Gathering takes a cluster now, and may give back only single blocks. */
 static bool has_clusters_to_spare(const struct sealed_volume *volume)
 {

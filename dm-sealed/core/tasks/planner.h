@@ -21,6 +21,9 @@ struct sealed_planner *sealed_planner_create(struct sealed_volume *volume,
 					     u32 window);
 void sealed_planner_destroy(struct sealed_planner *planner);
 
+/* For open: lists what the replay has found in the log's zone, to save a sweep. */
+void sealed_list_replayed(struct sealed_volume *volume);
+
 /*
  * For the oldest of the @listed strays, whose writes are anchored and in the tree.
  * Returns how many it has taken off the list.

@@ -5,6 +5,7 @@
 #include "apply.h"
 #include "clean.h"
 #include "commit.h"
+#include "copy.h"
 #include "limits.h"
 #include "readers.h"
 #include "writeback.h"
@@ -192,7 +193,9 @@ static bool create_tasks(struct sealed_volume *volume,
 			return false;
 	}
 	volume->clean = sealed_clean_create(volume, limits);
-	return add_task(volume, &sealed_clean_type, volume->clean);
+	return add_task(volume, &sealed_clean_type, volume->clean) &&
+	       add_task(volume, &sealed_check_type,
+			sealed_clean_copier(volume->clean));
 }
 
 int sealed_setup_complete(struct sealed_volume *volume,

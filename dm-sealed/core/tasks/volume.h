@@ -13,7 +13,7 @@
  *                apply, in a commit by checkpoint
  *   apply     -> writeback, loads of nodes and of the map;
  *                commit, but never one by checkpoint
- *   clean     -> loads of nodes and of the map
+ *   clean     -> loads of nodes and of the map, checks that have begun
  *   writeback -> the disk
  *   readers   -> each other, loads of nodes
  *   a load of the map -> loads of nodes, and apply while that stores the map

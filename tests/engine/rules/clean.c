@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-/* R35 to R37, and what the cleaner is for. */
+/* R35 to R37, R50, and what the cleaner is for. */
 #include "dm-sealed/core/tasks/volume.h"
 #include "stage.h"
 
@@ -7,15 +7,36 @@
 /* More than a request's blocks, or they would not be worth a round. */
 #define STRAYS 6
 
-/* The second block of each of the first clusters. Their moves come after a rest. */
-static void scatter(struct stage *stage)
+/* Returns where it went. */
+static u64 write_one(struct stage *stage, u64 block)
 {
+	struct sealed_volume *volume = sim_enter(&stage->mount);
+	u64 address;
+
+	must(sim_write(&stage->mount, block, 1));
+	sealed_lock(&volume->shared);
+	address = sealed_pointer_address(sealed_staging_pointer(
+		volume->staging, sealed_staging_head(volume->staging) - 1));
+	sealed_unlock(&volume->shared);
+	return address;
+}
+
+/*
+ * The second block of each of the first clusters. Their moves come after a rest.
+ * Returns the address of the first.
+ */
+static u64 scatter(struct stage *stage)
+{
+	u64 first;
+
 	stage->options.cleans = true;
 	stage->options.disk_timeout_ms = 2000;
 	begin_full(stage);
-	for (u32 i = 0; i < STRAYS; i++)
-		must(sim_write(&stage->mount, i * CLUSTER + 1, 1));
+	first = write_one(stage, 1);
+	for (u32 i = 1; i < STRAYS; i++)
+		write_one(stage, i * CLUSTER + 1);
 	must(sim_flush(&stage->mount));
+	return first;
 }
 
 /* With no feature, the moves wait for somebody's flush. */
@@ -24,19 +45,6 @@ static void prepare_moves(struct stage *stage)
 	scatter(stage);
 	settle();
 	expect_equal(sealed_moves_held(stage->mount.volume->moves), STRAYS);
-}
-
-/* Its address, while the queue still has it. */
-static u64 first_stray(struct stage *stage)
-{
-	struct sealed_volume *volume = sim_enter(&stage->mount);
-	u64 address;
-
-	sealed_lock(&volume->shared);
-	address = sealed_pointer_address(
-		&sealed_queue_find(volume->queue, 1)->pointer);
-	sealed_unlock(&volume->shared);
-	return address;
 }
 
 static u64 requests_to_read(struct stage *stage)
@@ -87,8 +95,7 @@ static void write_beats_a_copy(struct stage *stage)
 
 static void queued_write_is_not_moved(struct stage *stage)
 {
-	scatter(stage);
-	stall(stage, SIM_READ_STARTS, first_stray(stage));
+	stall(stage, SIM_READ_STARTS, scatter(stage));
 	settle();
 	must(sim_write(&stage->mount, (STRAYS - 1) * CLUSTER + 1, 1));
 	proceed(stage);
@@ -101,10 +108,8 @@ static void queued_write_is_not_moved(struct stage *stage)
 
 static void bad_read_is_not_copied(struct stage *stage)
 {
-	u64 address;
+	u64 address = scatter(stage);
 
-	scatter(stage);
-	address = first_stray(stage);
 	sim_disk_flip_bit(stage->host.disk, address, 0);
 	stage->host.crash_odds = 0;
 	settle();
@@ -113,6 +118,26 @@ static void bad_read_is_not_copied(struct stage *stage)
 	commit_range(stage, SIZE - 1, 1);
 	expect_equal(counted(stage, SEALED_COUNT_MOVED), STRAYS - 1);
 	expect_all_whole(stage);
+}
+
+/* A defrag shares its checks with a second thread. */
+static void nor_at_full_speed(struct stage *stage)
+{
+	u64 addresses[STRAYS];
+
+	begin_full(stage);
+	stage->host.crash_odds = 0;
+	for (u32 round = 0; round < 8; round++) {
+		for (u32 i = 0; i < STRAYS; i++)
+			addresses[i] = write_one(stage, i * CLUSTER + 1);
+		must(sim_flush(&stage->mount));
+		for (u32 i = 0; i < STRAYS; i++)
+			sim_disk_flip_bit(stage->host.disk, addresses[i], 0);
+		expect(sim_defrag(&stage->mount, 100 * SIM_SECONDS));
+		for (u32 i = 0; i < STRAYS; i++)
+			sim_disk_flip_bit(stage->host.disk, addresses[i], 0);
+		must(sim_walk(&stage->mount));
+	}
 }
 
 static void copies_outlast_a_reset(struct stage *stage)
@@ -203,22 +228,28 @@ static void off_switch(struct stage *stage)
 	expect_equal(counted(stage, SEALED_COUNT_MOVED), STRAYS);
 }
 
-/* A full volume with 5% spare, overwritten at random with flushes. */
-static void age(struct stage *stage, u64 flush_every)
+/* A full volume with 5% spare. */
+static void begin_tight(struct stage *stage, u32 groups)
 {
-	u64 size;
-
 	stage->plan.geometry = (struct sealed_geometry){ 6, 9, 5, 4, 40 };
 	stage->plan.sizing.spare_rule = SEALED_SPARE_PERCENT;
 	stage->plan.sizing.spare_value = 5;
 	stage->plan.sizing.features = SEALED_FEATURE_TWINS;
-	stage->plan.disk_blocks = 96 + 3 * 512;
+	stage->plan.disk_blocks = 96 + groups * 512;
 	stage->limits.cache_blocks = 256;
 	stage->limits.staging_blocks = 128;
 	begin(stage);
 	stage->host.crash_odds = 0;
+	commit_range(stage, 0, sim_size(&stage->host));
+}
+
+/* Overwritten at random, with flushes. */
+static void age(struct stage *stage, u64 flush_every)
+{
+	u64 size;
+
+	begin_tight(stage, 3);
 	size = sim_size(&stage->host);
-	commit_range(stage, 0, size);
 	for (u64 i = 1; i <= 2 * size; i++) {
 		must(sim_write(&stage->mount, sim_below(size), 1));
 		if (i % flush_every == 0)
@@ -240,6 +271,79 @@ static void nor_with_long_transactions(struct stage *stage)
 	stage->plan.sizing.policy = SEALED_POLICY_COMMIT;
 	age(stage, U64_MAX);
 	expect(requests_to_read(stage) < sim_size(&stage->host) / 4);
+}
+
+static bool log_is_in_its_zone(struct stage *stage)
+{
+	struct sealed_volume *volume = sim_enter(&stage->mount);
+	u64 zone = sealed_space_zone(volume->space), inside = 0;
+
+	sim_sleep(100 * SIM_SECONDS);
+	/* The first few go on in the run that it had. */
+	for (u64 i = 0; i < 2 * CLUSTER; i++)
+		inside += write_one(stage, i * CLUSTER + 1) >= zone;
+	must(sim_flush(&stage->mount));
+	return inside >= CLUSTER;
+}
+
+static void write_clusters(struct stage *stage, u64 count, u64 flush_every)
+{
+	u64 clusters = sim_size(&stage->host) / CLUSTER;
+
+	for (u64 i = 1; i <= count; i++) {
+		must(sim_write(&stage->mount, sim_below(clusters) * CLUSTER,
+			       CLUSTER));
+		if (i % flush_every == 0 || i == count)
+			must(sim_flush(&stage->mount));
+	}
+}
+
+static void begin_large(struct stage *stage)
+{
+	stage->options.cleans = true;
+	stage->plan.sizing.policy = SEALED_POLICY_COMMIT;
+	begin_tight(stage, 12);
+}
+
+static void homes_keep_out_of_the_zone(struct stage *stage)
+{
+	begin_large(stage);
+	write_clusters(stage, 200, 2);
+	expect(log_is_in_its_zone(stage));
+	expect_equal(counted(stage, SEALED_COUNT_MOVED), 0);
+}
+
+static void log_wins_its_zone_back(struct stage *stage)
+{
+	u64 size;
+
+	begin_large(stage);
+	size = sim_size(&stage->host);
+	write_clusters(stage, 200, U64_MAX);
+	expect(!log_is_in_its_zone(stage));
+	stage->host.crash_odds = 256;
+	/* Beside a writer, a sweep may find too few free clusters for them all. */
+	for (u32 sweeps = 0; !log_is_in_its_zone(stage); sweeps++) {
+		expect(sweeps < 4);
+		for (u64 i = 1; i <= size / 16; i++) {
+			write_one(stage, sim_below(size));
+			if (i % 8 == 0)
+				must(sim_flush(&stage->mount));
+		}
+	}
+	sim_audit(&stage->mount);
+}
+
+static void open_lists_the_log(struct stage *stage)
+{
+	struct sealed_volume *volume;
+
+	begin_large(stage);
+	expect(log_is_in_its_zone(stage));
+	reopen(stage);
+	volume = sim_enter(&stage->mount);
+	expect(sealed_strays_total(volume->strays) >= 2 * CLUSTER);
+	expect(sealed_strays_unlisted(volume->strays) < CLUSTER);
 }
 
 static void aged_volume_recovers(struct stage *stage)
@@ -286,10 +390,14 @@ const struct scene clean_scenes[] = {
 	  queued_write_is_not_moved },
 	{ "R36: a block that reads badly is not moved",
 	  bad_read_is_not_copied },
+	{ "R36: nor in a defrag", nor_at_full_speed },
 	{ "R36: a copy is flushed before a commit takes it",
 	  copies_outlast_a_reset },
 	{ "R37: the whole spare is the writer's, whatever the cleaner holds",
 	  writer_takes_the_space },
+	{ "R50: homes keep out of the log's zone", homes_keep_out_of_the_zone },
+	{ "R50: the log wins its zone back", log_wins_its_zone_back },
+	{ "clean: open lists the strays that it replays", open_lists_the_log },
 	{ "clean: an idle volume tidies itself, and then does nothing",
 	  idle_volume_tidies_once },
 	{ "clean: there is an off switch, and a rate limit", off_switch },

@@ -1,15 +1,14 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
 """measure PART DISK_KIND SAMPLES STACK=DEVICE=DISK...: appends one line a sample."""
 
-import itertools
 import json
 import os
 import sys
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from contextlib import ExitStack
 
-from . import aged, loads, postgres, settings
+from . import aged, loads, postgres, scale, settings
 from .loads import Figures, Stack
 from .rows import FILLED_MIB, ROWS, is_judged, rows_of
 
@@ -17,7 +16,6 @@ Load = Callable[[Stack, int], Figures]
 
 # One long run each: a throttled disk, or a whole checkpoint, sets their pace.
 SINGLE_RUNS = ("trace", "scale-write", "aged", "postgres")
-SUSTAINED_ROUND_SECONDS = 10
 
 
 def timed(row: str, size: str) -> Load:
@@ -32,37 +30,14 @@ def timed(row: str, size: str) -> Load:
     return load
 
 
-def until_checkpoint(stack: Stack, seeds: Iterator[int]) -> Figures:
-    options = f"{ROWS['scale-write'].fio} time_based runtime={SUSTAINED_ROUND_SECONDS}"
-    rounds: list[Figures] = []
-    start, before = time.monotonic(), stack.counters()
-    while stack.counters()["checkpoints"] == before["checkpoints"]:
-        seed = f"randseed={next(seeds)}"
-        rounds.append(loads.fio(stack, f"{options} {seed}", whole_turn=False))
-    return {
-        **{key: value - before[key] for key, value in stack.counters().items()},
-        **{key: sum(each[key] for each in rounds) for key in ("operations", "bytes")},
-        "longest_ms": max(each["longest_ms"] for each in rounds),
-        # The tree's work goes on between rounds.
-        "seconds": time.monotonic() - start,
-    }
-
-
-def sustained(stack: Stack, stacks: list[Stack]) -> Figures:
-    """From one checkpoint to the next: before the first, writes only fill the queue."""
-    for each in stacks:
-        each.settle()
-    seeds = itertools.count(1)
-    with stack.cleaning():
-        first, second = until_checkpoint(stack, seeds), until_checkpoint(stack, seeds)
-    return second | {"longest_ms": max(first["longest_ms"], second["longest_ms"])}
-
-
 def prepare(row: str, disk: str, stacks: list[Stack], undo: ExitStack) -> Load:
     if row == "crash":
         return lambda stack, _: loads.reopen(stack)
     if row == "scale-write":
-        return lambda stack, _: sustained(stack, stacks)
+        return lambda stack, _: scale.sustained(stack, stacks)
+    if row == "scale-read":
+        scale.prepare_reads(stacks)
+        return lambda stack, turn: loads.fio(stack, scale.reads(turn))
     if row.startswith("aged"):
         spare = int(max(s.status()["spare_bytes"] for s in stacks if s.is_sealed))
         return lambda stack, _: aged.load(row, disk, stack, spare)
@@ -125,7 +100,7 @@ def main() -> None:
                 for stack in stacks[:: -1 if turn % 2 else 1]:
                     if turn and not is_judged(disk, row, stack.name):
                         continue
-                    if row == "aged-reader" and not stack.is_sealed:
+                    if row in ("aged-reader", "scale-pac") and not stack.is_sealed:
                         continue
                     sample = {"row": row, "stack": stack.name, "turn": turn}
                     figures = load(stack, turn)

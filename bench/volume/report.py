@@ -111,11 +111,13 @@ def scale_table(results: Results) -> str:
         ("Memory, by `/proc/meminfo` (MiB)", "crash", mib("kernel_memory_bytes")),
     )  # fmt: skip
     sizes, body = results.sizes_gib, []
+    columns = {f"sealed-{gib}": f"{gib:,} GiB" for gib in sizes}
+    columns |= {f"aead-{gib}": f"AEAD, {gib:,} GiB" for gib in sizes[-1:]}
     for title, row, cell in lines:
-        cells = [cell(results.of("nvme", row, f"sealed-{gib}")) for gib in sizes]
+        cells = [cell(results.of("nvme", row, stack)) for stack in columns]
         if any(cells):
             body.append([title, *cells])
-    return table("Scale", ["", *(f"{gib:,} GiB" for gib in sizes)], body)
+    return table("Scale", ["", *columns.values()], body)
 
 
 def markdown(results: Results, verdicts: list[Verdict]) -> str:

@@ -208,7 +208,20 @@ def scale_verdicts(results: Results) -> list[Verdict]:
         Verdict("nvme", title, f"{small} GiB", rows.MIN_SCALE_RATIO, None, kept)
     ]
 
-    stalls = [s["longest_ms"] for s in results.samples if s["row"] == "scale-write"]
+    for disk, row, peer, bound in rows.SCALE_TARGETS:
+        ratio = results.ratio(disk, row, f"sealed-{large}", f"{peer}-{large}")
+        title = f"{ROWS[row].title} at {large:,} GiB"
+        verdicts.append(Verdict(disk, title, rows.STACKS[peer], bound, None, ratio))
+    reads = results.of("nvme", "scale-read", f"sealed-{large}")
+    title, most = f"Requests a read at {large:,} GiB", rows.MAX_REQUESTS_PER_READ
+    requests = spread(map(requests_per_operation, reads))
+    verdicts.append(Verdict("nvme", title, "", None, most, requests))
+
+    stalls = [
+        sample["longest_ms"]
+        for gib in sizes
+        for sample in results.of("nvme", "scale-write", f"sealed-{gib}")
+    ]
     stall = spread([max(stalls) / 1e3] if stalls else [])
     title = "Longest write through a checkpoint, seconds"
     verdicts.append(Verdict("nvme", title, "", None, rows.MAX_STALL_SECONDS, stall))

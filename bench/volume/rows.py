@@ -48,10 +48,12 @@ def sustained_write(kib: int, alignment: int) -> tuple[str, Row]:
     )
 
 
+# Each finds the volume much as 4 KiB writes leave it: whole clusters, which would
+# fill the log's zone, come last.
 LARGER_WRITES = dict(
-    sustained_write(kib, alignment)
-    for kib in (8, 16, 32, 64, 128)
-    for alignment in (kib, 4)
+    [sustained_write(kib, alignment) for kib in (8, 16) for alignment in (kib, 4)]
+    + [sustained_write(kib, 4) for kib in (32, 64, 128)]
+    + [sustained_write(kib, kib) for kib in (32, 64, 128)]
 )
 
 # Reads come first, while the fresh volume's data is still in order.
@@ -132,6 +134,10 @@ TARGETS = (
 FAR_TARGETS = tuple(
     Target("far", row, "crypt", 0.85) for row in ("fsync", "redis", "postgres-1")
 )
+# For the largest volume, beside AEAD at that size.
+SCALE_TARGETS = tuple(
+    Target("nvme", row, "aead", 1.0) for row in ("scale-read", "scale-write")
+)
 # For the stack aged-tight.
 AGED_TARGETS = (
     *(target._replace(ratio=0.8) for target in TARGETS if target.peer == "aead"),
@@ -153,6 +159,7 @@ LONGER_WHEN_AGED = {
 MAX_READER_SLOWDOWN = 2.0
 MAX_WRITE_AMPLIFICATION = 1.05
 MIN_SCALE_RATIO = 0.9
+MAX_REQUESTS_PER_READ = 2.05
 MAX_STALL_SECONDS = 0.25
 
 
@@ -173,7 +180,7 @@ def is_judged(disk: str, row: str, stack: str) -> bool:
         return stack == "aged-tight" and row in rows
     peers = [
         t.peer
-        for t in TARGETS + FAR_TARGETS
+        for t in TARGETS + FAR_TARGETS + SCALE_TARGETS
         if t.row == row and disk in (t.disk, "device")
     ]
     return stack.startswith(("sealed", *peers))

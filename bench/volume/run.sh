@@ -12,7 +12,7 @@ set -e -o pipefail
 : "${BENCH_RESULTS:=build/bench/results}"
 # The anchor's syncs are real, so the disks' flushes have to be real too.
 : "${BENCH_NO_FLUSH:=off}"
-: "${BENCH_FAR_MS:=20}" "${BENCH_CARRY:=on}"
+: "${BENCH_FAR_MS:=40}" "${BENCH_CARRY:=on}"
 export BENCH_FAR_MS
 CLOUD=throttling.iops-total=300,throttling.bps-total=$((12800 * 1024))
 VM_TIMEOUT=${BENCH_TIMEOUT:-3600}
@@ -178,6 +178,8 @@ for part in $BENCH_PARTS; do
 		;;
 	scale)
 		sized_volumes
+		gib=$(xargs -n 1 <<<"$BENCH_SIZES" | sort -n | tail -n 1)
+		add "aead-$gib" $((gib * 1060 + 64))
 		measure scale nvme
 		;;
 	*) "$part" ;;

@@ -45,7 +45,7 @@ names("BENCH_STACKS", STACKS)
 text("BENCH_SIZES", "1", r"([1-9]\d{0,3}( +|$))+", "whole GiB, such as '1 32 1024'")
 text("BENCH_NO_FLUSH", "off", "on|off", "on or off")
 text("BENCH_CARRY", "on", "on|off", "on or off")
-count("BENCH_FAR_MS", 20)
+count("BENCH_FAR_MS", 40)
 CHOSEN_ROWS = names("BENCH_ROWS", ROWS)
 if "postgres-scan" in CHOSEN_ROWS and "postgres" not in CHOSEN_ROWS:
     sys.exit("bench: BENCH_ROWS has 'postgres-scan', which needs 'postgres' too")

@@ -90,6 +90,7 @@ open_stack() {
 	crypt) map_xts "$name" "$disk" ;;
 	crypt-inline) map_xts "$name" "$disk" no_{read,write}_workqueue ;;
 	aead) map_gcm "$name" "$disk" D ;;
+	aead-*) VOLUME_MIB=$((${1#*-} * 1024)) map_gcm "$name" "$disk" D ;;
 	luks) map_gcm "$name" "$disk" J ;;
 	*)
 		# loads.py turns the cleaner on for the length of each turn.

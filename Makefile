@@ -3,7 +3,7 @@
 # Each folder describes itself in a build.mk, in the terms of
 # packaging/make/rules.mk. This file only ties them together.
 
-VERSION := 0.3.0
+VERSION := 0.3.1
 BUILD := build
 JOBS ?= $(shell nproc)
 

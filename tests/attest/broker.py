@@ -174,6 +174,9 @@ class Broker(harness.Case):
         self.daemon.stop()
         self.assertIn("may know the token of", self.daemon.refusal())
         path.write_bytes(new)
+        self.daemon.options.append(FLAG)
+        self.assertIn(f"leave out {FLAG}", self.daemon.refusal())
+        self.daemon.options.pop()
         self.daemon.start()
         self.attest(self.real)
         path.write_bytes(old)
@@ -184,6 +187,22 @@ class Broker(harness.Case):
         path.write_bytes(b"team 5 " + old)
         self.daemon.options = ["--enroll-tokens", path]
         self.assertIn("may know the token team", self.daemon.refusal())
+
+    def test_unnoted(self):
+        """a token that cannot be noted is not released, and the old one ends"""
+        path = self.folder / "token"
+        path.write_bytes(b"o" * 16)
+        self.serve("enclave.trust", FLAG, "--enroll-token", path)
+        _, whose, key, _ = self.attest(self.emulated)
+        shutil.rmtree(self.state / "exposed-tokens")
+        (self.state / "exposed-tokens").touch()
+        path.write_bytes(b"n" * 16)
+        self.assertIn("exposed-tokens", self.daemon.reload())
+        self.assertEqual(self.load(whose, key), Status.DENIED)
+        known = hkdf(self.secret("dm-sealed monitor"), "esgx provision id v1")
+        request = self.request(self.emulated, RELEASE, self.body(RELEASE, SNP, known))
+        credentials = self.open(request, "dm-sealed credentials", 170)
+        self.assertIn(self.secret("dm-sealed no token"), credentials)
 
     def check_quote(self, chip, name, platform):
         """A quote by whoever was released the key. Returns status and output."""

@@ -8,6 +8,7 @@
 #include "broker_snp.h"
 
 static struct {
+	bool has_started;
 	struct anchord_trust trust;
 	/* All the secrets below come from this. */
 	u8 root[SEALED_KEY_BYTES];
@@ -53,14 +54,17 @@ static int derive_keys(const struct anchord_identity *identity)
 	return complain("cannot derive the enclave's keys", error);
 }
 
-/* An enclave can count no quota, so named tokens alone let it enroll nobody. */
-static int choose_token(const struct anchord_identity *identity)
+/*
+ * An enclave can count no quota, so named tokens alone let it enroll nobody. Nor
+ * does a token that could not be noted.
+ */
+static int choose_token(const struct anchord_identity *identity, bool is_noted)
 {
 	const struct sealed_service *service = &identity->service;
 
 	broker.needs_token = service->needs_token || service->named_tokens;
 	memcpy(broker.token, service->token, sizeof(broker.token));
-	if (service->needs_token || !broker.needs_token)
+	if ((service->needs_token && is_noted) || !broker.needs_token)
 		return 0;
 	return sealed_hkdf(broker.root, NULL, "dm-sealed no token",
 			   broker.token);
@@ -70,7 +74,8 @@ static int choose_token(const struct anchord_identity *identity)
  * A running enclave goes by what it was told at its release, and by how it was
  * judged then. When any of that changes, its counter key must stop working.
  */
-static int derive_counter_secret(const struct anchord_identity *identity)
+static int derive_counter_secret(const struct anchord_identity *identity,
+				 bool is_noted)
 {
 	const struct sealed_service *service = &identity->service;
 	struct {
@@ -83,7 +88,7 @@ static int derive_counter_secret(const struct anchord_identity *identity)
 		u8 certificates[sizeof(broker.trust.certificates.digest)];
 	} terms;
 	u8 key[SEALED_KEY_BYTES];
-	int error = choose_token(identity);
+	int error = choose_token(identity, is_noted);
 
 	memcpy(terms.signer, broker.trust.enclaves.signer,
 	       sizeof(terms.signer));
@@ -108,14 +113,21 @@ static int derive_counter_secret(const struct anchord_identity *identity)
 static int start(const struct anchord_identity *identity)
 {
 	int ignored = anchord_trust_load(identity, &broker.trust);
-	/* Even so: whatever else has changed must reach the enclaves. */
-	int error = derive_keys(identity) ?: anchord_trust_note_token(identity);
+	int unnoted, error;
 
-	if (!error)
-		error = derive_counter_secret(identity);
+	/* A start that is refused exposes no token. */
+	if (ignored && !broker.has_started)
+		return ignored;
+	broker.has_started = true;
+	/* Even so: whatever else has changed must reach the enclaves. */
+	unnoted = anchord_trust_note_token(identity);
+	error = derive_keys(identity) ?:
+					derive_counter_secret(identity, !unnoted);
 	if (!error)
 		error = anchord_trust_publish(identity, &broker.trust,
 					      broker.enclave.public_key);
+	if (!error)
+		error = unnoted;
 	return error ?: ignored;
 }
 

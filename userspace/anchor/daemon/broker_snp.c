@@ -125,7 +125,7 @@ anchord_snp_judge(const struct anchord_identity *identity,
 	if (sealed_snp_is_authentic(verdict) && !trust->is_for_hardware &&
 	    tcb.family != SEALED_SNP_TEST)
 		return refuse(
-			"it is real, and this anchor's secrets are open to development platforms: use another anchor");
+			"it is real, and this anchor's secrets are open to development platforms: use another anchor, with another enroll token");
 	return verdict ? refuse_report(verdict, report, &tcb) :
 			 SEALED_BROKER_OK;
 }

@@ -182,7 +182,7 @@ static int keep_apart(const struct anchord_identity *identity,
 		sealed_daemon_log(
 			"%s has " ANCHORD_HARDWARE_TRUST_FILE
 			" or " ANCHORD_HARDWARE_KEY_FILE
-			", and a development platform could destroy real ones' records: leave out --allow-development-platform, and give those another anchor",
+			", and a development platform could destroy real ones' records: leave out --allow-development-platform, and give those another anchor, with another enroll token",
 			identity->state_dir);
 	else if (is_for_hardware &&
 		 has_file(identity->state_dir, SEALED_TRUST_FILE))

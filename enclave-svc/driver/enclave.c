@@ -22,6 +22,10 @@ static bool destroy(u64 secs)
 		status = esgx_call(ESGX_CALL_EDESTROY, secs, 0, 0);
 		cond_resched();
 	} while (status == ESGX_INCOMPLETE || status == ESGX_BUSY);
+	if (status == ESGX_ERROR(ESGX_PAGE_STRANDED)) {
+		pr_err("a page is stranded: an enclave's memory is lost\n");
+		return false;
+	}
 	return !WARN(status, "EDESTROY returned %#x\n", status);
 }
 

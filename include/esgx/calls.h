@@ -21,6 +21,7 @@
  * ESGX_PAGE_NOT_TAKEN, and pages that it was offered may be zeroed. One that
  * cannot give one back does the rest of its work, and returns ESGX_PAGE_STRANDED:
  * the guest must never again touch any page that the call might have returned.
+ * EDESTROY says so at its last step, for all of them.
  */
 #ifndef ESGX_CALLS_H
 #define ESGX_CALLS_H

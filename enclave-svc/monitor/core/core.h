@@ -107,6 +107,7 @@ struct enclave {
 	u64 first_tcs;
 	/* EDESTROY has removed everything below this. */
 	u64 destroyed;
+	bool has_stranded_page;
 
 	u64 root;
 	/* See pagetable.c. */

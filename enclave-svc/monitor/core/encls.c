@@ -252,14 +252,19 @@ u32 monitor_edestroy(const struct call_args *args)
 	clone_abandon(enclave);
 	clone_drop_cache(enclave);
 	sync_forget_host(enclave);
+	monitor.has_stranded_page |= enclave->has_stranded_page;
 	enclave->state = ENCLAVE_DYING;
 	enclave->first_tcs = enclave->handler = NOWHERE;
 
 	while (enclave->pages) {
 		u64 *slot;
 
-		if (!budget--)
+		/* Only the last step may tell, or the guest would stop early. */
+		if (!budget--) {
+			enclave->has_stranded_page = monitor.has_stranded_page;
+			monitor.has_stranded_page = false;
 			return ESGX_INCOMPLETE;
+		}
 		slot = pagetable_next(enclave, &enclave->destroyed, LINEAR_END);
 		remove_page(enclave, enclave->destroyed, slot);
 	}

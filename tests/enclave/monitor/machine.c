@@ -87,9 +87,7 @@ u32 encls(enum esgx_call number, u64 rcx, u64 rdx, u64 r8)
 
 		status = monitor_call(CPUS, ESGX_CALL(number), rcx, rdx, r8);
 		check_invariants();
-		require((machine.failures != failures) ==
-			(status == ESGX_ERROR(ESGX_PAGE_NOT_TAKEN) ||
-			 status == ESGX_ERROR(ESGX_PAGE_STRANDED)));
+		require(machine.failures == failures || status);
 		if (machine.failures != failures)
 			machine.failed_calls |= BIT_ULL(number);
 	} while (machine.persists && status == ESGX_ERROR(ESGX_PAGE_NOT_TAKEN));

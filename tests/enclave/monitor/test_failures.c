@@ -58,6 +58,23 @@ TEST(failure_to_return_any_page_strands_it_and_no_more)
 			 CALL(ECCLEARCACHE) | CALL(EREMOVE) | CALL(EDESTROY));
 }
 
+TEST(failure_in_the_first_step_of_edestroy_is_told_at_the_last)
+{
+	start(0);
+	leave(cpu0);
+	machine.is_unchecked = true;
+	for (u64 i = 0; i < 600; i++)
+		assert_ok(eaug(&subject, i * PAGE));
+	machine.is_unchecked = false;
+	machine.fails_to_return = true;
+	assert_int_equal(encls(ESGX_CALL_EDESTROY, subject.secs, 0, 0),
+			 ESGX_INCOMPLETE);
+	machine.fails_to_return = false;
+	assert_error(encls(ESGX_CALL_EDESTROY, subject.secs, 0, 0),
+		     ESGX_PAGE_STRANDED);
+	check_nothing_leaked();
+}
+
 TEST(failure_to_undo_half_a_cache_is_told)
 {
 	u64 first;

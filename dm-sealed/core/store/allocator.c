@@ -22,7 +22,7 @@ struct sealed_allocator {
 	u32 taken; /* since the search entered that group */
 	bool wants_runs; /* it passes over short gaps there */
 	bool changed_group; /* since group_to_load() looked */
-	u64 clusters_in_zone; /* how many were free, if it last had to go there */
+	u64 searched; /* freed_clusters, when it last had to go to the zone */
 	u32 twins_group; /* where the search for two goes on */
 };
 
@@ -233,21 +233,21 @@ u64 sealed_allocator_find_clusters(struct sealed_allocator *allocator,
 				   u32 *count)
 {
 	u64 zone = sealed_space_zone(allocator->space);
-	u64 free = allocator->counts->free_clusters, first;
+	u64 freed = allocator->counts->freed_clusters, first;
 
-	if (!free)
+	if (!allocator->counts->free_clusters)
 		return 0;
 	/* It stays in the zone only until a cluster is freed somewhere. */
 	if (!seek_cluster(allocator) ||
 	    (sealed_allocator_cursor(allocator) >= zone &&
-	     free > allocator->clusters_in_zone)) {
+	     freed != allocator->searched)) {
 		go_to_clusters(allocator, zone);
 		if (!sealed_invariant(allocator->shared,
 				      seek_cluster(allocator)))
 			return 0;
 	}
 	first = sealed_allocator_cursor(allocator);
-	allocator->clusters_in_zone = first >= zone ? free : 0;
+	allocator->searched = first >= zone ? freed : 0;
 	*count = sealed_space_free_run(allocator->space, first, *count);
 	allocator->offset += *count * SEALED_CLUSTER_BLOCKS;
 	allocator->taken += *count * SEALED_CLUSTER_BLOCKS;

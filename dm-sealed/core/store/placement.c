@@ -121,6 +121,15 @@ static u64 find_in_zone(struct sealed_placement *placement, u32 *count)
 	return 0;
 }
 
+/* Until then it only looks full. */
+static bool zone_is_loaded(const struct sealed_placement *placement)
+{
+	return sealed_space_is_loaded(
+		placement->space,
+		sealed_group_of(&placement->shared->geometry,
+				sealed_space_zone(placement->space)));
+}
+
 static u64 find_log(struct sealed_placement *placement)
 {
 	if (!log_goes_on(placement)) {
@@ -134,7 +143,8 @@ static u64 find_log(struct sealed_placement *placement)
 		}
 		if (!first)
 			return 0;
-		placement->short_runs += count < long_run(placement);
+		placement->short_runs += count < long_run(placement) &&
+					 zone_is_loaded(placement);
 		placement->log = first;
 		placement->log_end = first + count * SEALED_CLUSTER_BLOCKS;
 	}

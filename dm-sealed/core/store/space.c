@@ -96,6 +96,8 @@ static void add_clusters(struct sealed_space *space, u32 group, int count)
 {
 	space->groups[group].free_clusters += count;
 	space->counts[SEALED_REGION_DATA].free_clusters += (s64)count;
+	space->counts[SEALED_REGION_DATA].freed_clusters +=
+		max_t(int, count, 0);
 }
 
 static void count_clusters(struct sealed_space *space, u32 group)

@@ -31,6 +31,7 @@ struct sealed_region_counts {
 	u64 live_blocks;
 	u64 free_blocks; /* in loaded groups */
 	u64 free_clusters; /* likewise, and only of data */
+	u64 freed_clusters; /* ever, or found free */
 	s64 unloaded_free_blocks; /* at least so many in the others */
 };
 

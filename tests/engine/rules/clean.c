@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-/* R35 to R37, R50, and what the cleaner is for. */
+/* R35 to R37, R49, and what the cleaner is for. */
 #include "dm-sealed/core/tasks/volume.h"
 #include "stage.h"
 
@@ -395,8 +395,8 @@ const struct scene clean_scenes[] = {
 	  copies_outlast_a_reset },
 	{ "R37: the whole spare is the writer's, whatever the cleaner holds",
 	  writer_takes_the_space },
-	{ "R50: homes keep out of the log's zone", homes_keep_out_of_the_zone },
-	{ "R50: the log wins its zone back", log_wins_its_zone_back },
+	{ "R49: homes keep out of the log's zone", homes_keep_out_of_the_zone },
+	{ "R49: the log wins its zone back", log_wins_its_zone_back },
 	{ "clean: open lists the strays that it replays", open_lists_the_log },
 	{ "clean: an idle volume tidies itself, and then does nothing",
 	  idle_volume_tidies_once },

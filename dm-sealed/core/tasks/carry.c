@@ -4,6 +4,8 @@
 /* The label, its twin, and the data. */
 #define LABEL_BLOCKS 2
 #define MAX_DATA_BLOCKS (SEALED_MAX_PARCELS - 1)
+/* A lone fsync's worth always goes, which also keeps the costs up to date. */
+#define FEW_BLOCKS 4
 
 static_assert(LABEL_BLOCKS + MAX_DATA_BLOCKS <= SEALED_OVERLAY_BLOCKS,
 	      "an overlay holds any cargo");
@@ -34,14 +36,28 @@ bool sealed_carry_is_possible(const struct sealed_volume *volume,
 	       sealed_staging_keeps(volume->staging, start->staged);
 }
 
-int sealed_carry_send(struct sealed_volume *volume,
-		      struct sealed_label *label) __drops_mutex
+bool sealed_carry_pays(const struct sealed_volume *volume,
+		       struct sealed_carry_costs *costs)
+{
+	u64 blocks = sealed_commits_last_cut(volume->commits)->staged -
+		     sealed_commits_anchored_cut(volume->commits)->staged;
+
+	if (blocks <= FEW_BLOCKS || blocks * costs->parcel_us <= costs->disk_us)
+		return true;
+	/* Or one slow send could end carrying for good. */
+	costs->parcel_us -= DIV_ROUND_UP(costs->parcel_us, 64);
+	return false;
+}
+
+int sealed_carry_send(struct sealed_volume *volume, struct sealed_label *label,
+		      struct sealed_carry_costs *costs) __drops_mutex
 {
 	struct sealed_parcel *parcels = sealed_client_hold(volume->client);
 	u64 position = sealed_commits_anchored_cut(volume->commits)->staged;
 	u64 end = sealed_commits_last_cut(volume->commits)->staged;
 	const struct sealed_staging *staging = volume->staging;
 	u32 count = 1;
+	u64 start_us;
 	int error;
 
 	/* Under the mutex, since the next writer may take a written buffer. */
@@ -59,12 +75,15 @@ int sealed_carry_send(struct sealed_volume *volume,
 					       label->info.id.position));
 	error = sealed_journal_seal_label(volume->journal, label,
 					  parcels[0].block);
-	if (!error)
-		sealed_client_send_carry(
-			volume->client,
-			sealed_commits_register(volume->commits),
-			&label->info.id, count);
-	return error;
+	if (error)
+		return error;
+	start_us = sealed_clock_us();
+	sealed_client_send_carry(volume->client,
+				 sealed_commits_register(volume->commits),
+				 &label->info.id, count);
+	sealed_carry_note(&costs->parcel_us,
+			  div64_u64(sealed_clock_us() - start_us, count));
+	return 0;
 }
 
 static void lay(struct sealed_overlay *overlay, u64 address, const void *block)

@@ -9,12 +9,26 @@
 
 #include "volume.h"
 
+/* Recent averages. */
+struct sealed_carry_costs {
+	u64 parcel_us; /* to digest and send one */
+	u64 disk_us; /* to write and flush a commit */
+};
+
+static inline void sealed_carry_note(u64 *average_us, u64 us)
+{
+	*average_us = (*average_us * 3 + us) / 4;
+}
+
 /* For the commit task, from the cut on and without dropping the mutex. */
 bool sealed_carry_is_possible(const struct sealed_volume *volume,
 			      const struct sealed_label *label);
+/* Whether sending a possible one should take less time than it saves (R50). */
+bool sealed_carry_pays(const struct sealed_volume *volume,
+		       struct sealed_carry_costs *costs);
 /* Follows sealed_journal_add_label(). sealed_client_advance() gets the answer. */
-int sealed_carry_send(struct sealed_volume *volume,
-		      struct sealed_label *label) __drops_mutex;
+int sealed_carry_send(struct sealed_volume *volume, struct sealed_label *label,
+		      struct sealed_carry_costs *costs) __drops_mutex;
 
 /* For open, in this order, with no lock. */
 struct sealed_cargo_recovery {

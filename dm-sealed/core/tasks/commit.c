@@ -9,10 +9,12 @@ struct sealed_commit_task {
 	struct sealed_volume *volume;
 	struct sealed_transfer *transfer;
 	u32 heartbeat_ms; /* the option, as the timer was set by it */
+	struct sealed_carry_costs costs;
 
 	/* Of the commit under way. */
 	struct sealed_label label;
 	bool publishes; /* the pending checkpoint */
+	u64 disk_start_us; /* 0 unless it could have been carried */
 };
 
 struct sealed_commit_task *sealed_commit_create(struct sealed_volume *volume)
@@ -109,6 +111,7 @@ static int write_by_journal(struct sealed_commit_task *task) __drops_mutex
 	const struct sealed_checkpoint *base =
 		sealed_checkpoints_newest(volume->checkpoints);
 	struct sealed_label *label = &task->label;
+	bool is_small;
 	int error;
 
 	cut(task, SEALED_COMMIT_BY_JOURNAL);
@@ -119,12 +122,15 @@ static int write_by_journal(struct sealed_commit_task *task) __drops_mutex
 	label->replay_skip = base->mark.skip;
 	label->replay_entries = end->entries - base->mark.entries;
 	label->replay_ranges = end->ranges - base->mark.ranges;
-	if (sealed_carry_is_possible(volume, label))
+	is_small = sealed_carry_is_possible(volume, label);
+	if (is_small && sealed_carry_pays(volume, &task->costs))
 		label->carried = end->skip + 1;
 
 	error = sealed_journal_add_label(volume->journal, label);
 	if (!error && label->carried)
-		error = sealed_carry_send(volume, label);
+		error = sealed_carry_send(volume, label, &task->costs);
+	if (is_small)
+		task->disk_start_us = sealed_clock_us();
 	if (!error)
 		error = sealed_writeback_drain(volume, task->transfer,
 					       end->staged,
@@ -241,6 +247,7 @@ static int cut_and_commit(struct sealed_commit_task *task) __drops_mutex
 	struct sealed_volume *volume = task->volume;
 	int error;
 
+	task->disk_start_us = 0;
 	take_moves(volume);
 	if (journal_suffices(volume))
 		error = write_by_journal(task);
@@ -248,6 +255,9 @@ static int cut_and_commit(struct sealed_commit_task *task) __drops_mutex
 		error = write_by_checkpoint(task);
 	if (!error)
 		error = flush_disk(task);
+	if (task->disk_start_us)
+		sealed_carry_note(&task->costs.disk_us,
+				  sealed_clock_us() - task->disk_start_us);
 	if (!error)
 		error = sealed_client_advance(volume->client,
 					      own_register(volume),

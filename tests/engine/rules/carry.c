@@ -65,6 +65,26 @@ static void only_small_commits(struct stage *stage)
 	expect_equal(carried(stage), 1);
 }
 
+static u64 carried_of_ten(struct stage *stage, u32 blocks)
+{
+	u64 before = carried(stage);
+
+	for (u32 i = 0; i < 10; i++)
+		commit_range(stage, 0, blocks);
+	return carried(stage) - before;
+}
+
+static void only_if_it_pays(struct stage *stage)
+{
+	begin_carrying(stage);
+	stage->host.crash_odds = 0;
+	stage->mount.link.faults.parcel_us = SIM_MS;
+	expect(carried_of_ten(stage, 1));
+	expect_equal(carried_of_ten(stage, 8), 0);
+	stage->host.disk->faults.latency_us = 100 * SIM_MS;
+	expect(carried_of_ten(stage, 8));
+}
+
 static void not_with_overwritten_buffers(struct stage *stage)
 {
 	begin_carrying(stage);
@@ -260,6 +280,8 @@ const struct scene carry_scenes[] = {
 	  both_must_answer },
 	{ "R38: a commit of more than 31 blocks is not carried",
 	  only_small_commits },
+	{ "R50: nor several blocks, if the link is slower than the disk",
+	  only_if_it_pays },
 	{ "R38: nor one whose data has left memory",
 	  not_with_overwritten_buffers },
 	{ "R38: nor one with two journal blocks", not_with_more_journal },

@@ -122,6 +122,7 @@ void sim_draw_mount(struct sim_mount *mount, bool may_lie)
 	mount->host->dishonest |= disk->lie_odds;
 
 	network->latency_us = sometimes(2, 1, 20000);
+	network->parcel_us = sometimes(6, 1, 1000);
 	network->loss_odds = sometimes(6, 3, 20);
 	network->repeat_odds = sometimes(3, 1, 8);
 	network->forgery_odds = sometimes(6, 3, 20);

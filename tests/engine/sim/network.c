@@ -229,6 +229,9 @@ int sealed_link_send(struct sealed_link *link, const void *bytes, size_t size)
 		return -EPIPE;
 	if (size != sizeof(link->carry)) {
 		record_parcels(bytes, size);
+		if (link->faults.parcel_us)
+			sim_sleep(size / sizeof(struct sealed_parcel) *
+				  link->faults.parcel_us);
 		return 0;
 	}
 	begin_call(link, SEALED_ANCHOR_CARRY);

@@ -10,6 +10,7 @@
 
 struct sim_network_faults {
 	u32 latency_us;
+	u32 parcel_us; /* that the sender waits */
 	u32 loss_odds; /* of a request, and again of its reply */
 	u32 repeat_odds; /* of an old request's arriving, perhaps at last */
 	u32 forgery_odds;

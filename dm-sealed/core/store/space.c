@@ -488,13 +488,21 @@ u32 sealed_space_count_in_cluster(const struct sealed_space *space, u64 first,
 
 u32 sealed_space_free_run(const struct sealed_space *space, u64 first, u32 most)
 {
-	u32 run = 0;
+	u32 group = sealed_group_of(space->geometry, first);
+	u32 offset = sealed_offset_of(space->geometry, first), run = 0, end;
 
-	while (run < most &&
-	       sealed_space_count_in_cluster(
-		       space, first + run * SEALED_CLUSTER_BLOCKS,
-		       SEALED_BLOCK_FREE) == SEALED_CLUSTER_BLOCKS)
-		run++;
+	if (!sealed_space_contains(space, SEALED_REGION_DATA, first) ||
+	    !space->groups[group].free_clusters)
+		return 0;
+	end = span_of(space, group, SEALED_REGION_DATA).end;
+	for (; run < most && offset + SEALED_CLUSTER_BLOCKS <= end; run++) {
+		const struct planes *planes =
+			&space->groups[group].planes[offset / 64];
+
+		if ((u8)((planes->low | planes->high) >> offset % 64))
+			break;
+		offset += SEALED_CLUSTER_BLOCKS;
+	}
 	return run;
 }
 

@@ -85,7 +85,7 @@ $(CHECKPATCH):
 TARGET_FILES = $(abspath $(filter dm-sealed/%,$(C_FILES)))
 # Not from the top of the tree, where it would leave a cache.
 lint-checkpatch: $(CHECKPATCH)
-	@cd $(BUILD) && perl $(abspath $<) \
+	@mkdir -p $(BUILD) && cd $(BUILD) && perl $(abspath $<) \
 		$$(grep -v '^#' $(abspath dm-sealed/checkpatch.conf)) \
 		--file $(TARGET_FILES) $(abspath dm-sealed/Kconfig)
 

@@ -96,10 +96,12 @@ class Stack(NamedTuple):
     @contextmanager
     def cleaning(self) -> Iterator[None]:
         """Off at other times, so that it gets no rest and slows no other stack."""
-        if self.is_sealed:
+        name = Path(self.device).name
+        is_off = self.is_sealed and "no_cleaner" in run("dmsetup", "table", name)
+        if is_off:
             self.reload("0")
         yield
-        if self.is_sealed:
+        if is_off:
             self.reload("1 no_cleaner")
 
     def settle(self) -> None:

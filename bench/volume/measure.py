@@ -90,6 +90,11 @@ def main() -> None:
         # Opening has left a replay to apply.
         for stack in stacks:
             stack.settle()
+    if part == "far":
+        # For good: after a reload, three round trips go to connecting anew.
+        for stack in stacks:
+            if stack.is_sealed:
+                stack.reload("0")
     if part == "table" and any(ROWS[row].reads or row == "redis" for row in rows):
         fill(disk, stacks)
     for row in rows:

@@ -194,7 +194,7 @@ static int await_room(struct sealed_volume *volume, u32 blocks,
 		if (error)
 			return error;
 		if (blocks)
-			sealed_clean_look_ahead(volume->clean, blocks);
+			sealed_clean_look_ahead(volume->clean);
 		obstacle = find_obstacle(volume, blocks, ticket);
 		if (obstacle == NO_OBSTACLE)
 			return 0;

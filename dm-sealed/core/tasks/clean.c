@@ -56,7 +56,6 @@ struct sealed_clean_task {
 	bool paces;
 	u32 debt;
 	u64 judged_sequence;
-	u64 writes; /* since then */
 
 	enum phase phase;
 	u64 list_end;
@@ -220,7 +219,6 @@ void sealed_clean_charge(struct sealed_clean_task *task, u32 strays)
 {
 	u64 room = strays ? scarce_room(task) : 0, clusters;
 
-	task->writes++;
 	if (!room)
 		return;
 	/* Each move will free its place in the log. */
@@ -241,42 +239,27 @@ static void restart(struct sealed_clean_task *task)
 	sealed_wake_tasks(&task->volume->shared);
 }
 
-/* As large as a recent one, or as many writes as the last, of @blocks each. */
-static u64 expected_blocks(struct sealed_clean_task *task, u32 blocks)
-{
-	const struct sealed_volume *volume = task->volume;
-	u64 writes = task->writes;
-
-	/* All that an open knows of the last is the strays that it left. */
-	if (!sealed_commits_last_blocks(volume->commits))
-		writes = sealed_strays_total(volume->strays);
-	task->writes = 0;
-	return max_t(u64, sealed_commits_last_blocks(volume->commits),
-		     writes * blocks);
-}
-
 /*
  * Moves free nothing until a commit, and there can be none inside a transaction. So
- * one that looks larger than the free clusters first waits for a round.
+ * if a recent one was larger than the free clusters, the next waits for a round.
  */
-void sealed_clean_look_ahead(struct sealed_clean_task *task, u32 blocks)
+void sealed_clean_look_ahead(struct sealed_clean_task *task)
 {
 	struct sealed_volume *volume = task->volume;
-	u64 room, strays, expected;
+	u64 room, strays;
 
 	if (sealed_commits_is_changed(volume->commits) ||
 	    sealed_is_committing(volume) || task->catches_up ||
 	    task->judged_sequence == sealed_open_sequence(volume))
 		return;
 	task->judged_sequence = sealed_open_sequence(volume);
-	expected = expected_blocks(task, blocks);
 	room = scarce_room(task);
 	strays = sealed_strays_total(volume->strays) +
 		 sealed_moves_held(volume->moves);
 	if (room && room <= MAX_CATCH_UP_BLOCKS && strays <= 2 * room &&
 	    strays > sealed_sweep_left(task->planner) + room / 32 &&
-	    room < strays + expected && may_run(task) && may_commit(task) &&
-	    !is_asked(task)) {
+	    room < strays + sealed_commits_last_blocks(volume->commits) &&
+	    may_run(task) && may_commit(task) && !is_asked(task)) {
 		task->catches_up = true;
 		restart(task);
 	}

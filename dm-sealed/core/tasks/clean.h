@@ -24,7 +24,7 @@ void sealed_clean_destroy(struct sealed_clean_task *task);
 struct sealed_copier *sealed_clean_copier(const struct sealed_clean_task *task);
 
 /* For a writer: before it looks for room, whether to wait, and what it has added. */
-void sealed_clean_look_ahead(struct sealed_clean_task *task, u32 blocks);
+void sealed_clean_look_ahead(struct sealed_clean_task *task);
 bool sealed_clean_holds_writers(const struct sealed_clean_task *task);
 void sealed_clean_charge(struct sealed_clean_task *task, u32 strays);
 

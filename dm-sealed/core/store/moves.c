@@ -105,7 +105,8 @@ void sealed_moves_plan(struct sealed_moves *moves, u64 block,
 	};
 	sealed_pointer_move(&slot->move.pointer, address);
 	sealed_space_set(moves->space, address, SEALED_BLOCK_HELD);
-	*bucket = moves->head++;
+	WRITE_ONCE(*bucket, moves->head);
+	moves->head++;
 	moves->held++;
 }
 
@@ -193,6 +194,15 @@ u32 sealed_moves_held(const struct sealed_moves *moves)
 void sealed_moves_prefetch(const struct sealed_moves *moves, u64 block)
 {
 	__builtin_prefetch(bucket_of(moves, block));
+}
+
+void sealed_moves_prefetch_chain(const struct sealed_moves *moves, u64 block)
+{
+	const struct slot *slot =
+		slot_at(moves, READ_ONCE(*bucket_of(moves, block)));
+
+	__builtin_prefetch(&slot->move.block);
+	__builtin_prefetch(&slot->older);
 }
 
 void sealed_moves_supersede(struct sealed_moves *moves, u64 block, u64 count)

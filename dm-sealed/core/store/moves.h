@@ -51,8 +51,9 @@ u64 sealed_moves_head(const struct sealed_moves *moves);
 /* How many blocks the copies take. */
 u32 sealed_moves_held(const struct sealed_moves *moves);
 
-/* Needs no lock. Takes a cache miss off the next call, which has one. */
+/* These need no lock. In turn, they take two cache misses off the next call. */
 void sealed_moves_prefetch(const struct sealed_moves *moves, u64 block);
+void sealed_moves_prefetch_chain(const struct sealed_moves *moves, u64 block);
 /* For writers: these blocks have new contents. */
 void sealed_moves_supersede(struct sealed_moves *moves, u64 block, u64 count);
 /* Meanwhile the cleaner has no room. */

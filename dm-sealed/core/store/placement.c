@@ -134,8 +134,13 @@ static u64 find_log(struct sealed_placement *placement)
 {
 	if (!log_goes_on(placement)) {
 		u32 count;
-		u64 first = find_in_zone(placement, &count);
+		u64 first;
 
+		/* Or each block would search the zone in vain. */
+		if (!sealed_space_counts(placement->space, SEALED_REGION_DATA)
+			     ->free_clusters)
+			return 0;
+		first = find_in_zone(placement, &count);
 		if (!first) {
 			count = LOG_CLUSTERS;
 			first = sealed_allocator_find_clusters(

@@ -42,7 +42,7 @@ static int encrypt(struct sealed_volume *volume, struct sealed_request *request,
 		if (!i)
 			sealed_queue_prefetch_chain(volume->queue,
 						    identity.index);
-		sealed_moves_prefetch(volume->moves, identity.index);
+		sealed_moves_prefetch_chain(volume->moves, identity.index);
 		error = sealed_seal(&volume->shared.keys, identity,
 				    sealed_staging_pointer(staging, first + i),
 				    plain, buffer);
@@ -179,8 +179,10 @@ static int write_request(struct sealed_volume *volume,
 	if (request->count > sealed_request_blocks(&volume->shared.geometry))
 		return -EINVAL;
 
-	for (u32 i = 0; i < request->count; i++)
+	for (u32 i = 0; i < request->count; i++) {
 		sealed_queue_prefetch(volume->queue, request->block + i);
+		sealed_moves_prefetch(volume->moves, request->block + i);
+	}
 	sealed_lock(&volume->shared);
 	error = check_request(volume, request->block, request->count);
 	if (!error && request->count)

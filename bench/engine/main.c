@@ -128,19 +128,22 @@ static void compare(const struct subject *engine, const struct subject *cipher,
 	engine->end();
 }
 
-/* One thread beside the engine's tasks, so that a holder seldom loses its CPU. */
-static void time_locks(const struct subject *engine)
+/*
+ * On all CPUs, so that with one thread a holder seldom loses its own. With more, what
+ * the lock guards must also move from one CPU's cache to another's.
+ */
+static void time_locks(const struct subject *engine, int threads)
 {
 	engine->begin();
 	for (size_t i = 0; i < ARRAY_SIZE(workloads); i++) {
 		struct lock_times times;
 
 		locks_start_timing(engine_mutex());
-		take_turn(engine, &workloads[i], 1, 0, VOLUME_BLOCKS);
+		take_turn(engine, &workloads[i], threads, 0, VOLUME_BLOCKS);
 		times = locks_stop_timing();
-		printf("{\"workload\": \"%s\", \"blocks\": %d, \"mutex_ns\": %llu, \"locked_ns\": %llu}\n",
-		       workloads[i].name, VOLUME_BLOCKS, times.mutex_ns,
-		       times.any_ns);
+		printf("{\"workload\": \"%s\", \"threads\": %d, \"blocks\": %d, \"mutex_ns\": %llu, \"locked_ns\": %llu}\n",
+		       workloads[i].name, threads, VOLUME_BLOCKS,
+		       times.mutex_ns, times.any_ns);
 	}
 	engine->end();
 }
@@ -163,7 +166,8 @@ int main(int argc, char **argv)
 			confine(&allowed, threads);
 			compare(engine, cipher, threads);
 		}
-		time_locks(engine);
+		for (int threads = 1; threads <= MAX_THREADS; threads++)
+			time_locks(engine, threads);
 	}
 	return 0;
 }

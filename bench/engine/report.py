@@ -40,10 +40,14 @@ def spread(values: list[float]) -> dict[str, float]:
 
 def summarise(runs: list[Run], workload: str) -> Run:
     runs = [run for run in runs if run["workload"] == workload]
-    one, two = ([run for run in runs if run.get("threads") == n] for n in (1, 2))
 
-    def held(key: str) -> dict[str, float]:
-        return spread([r[key] / r["blocks"] / 1000 for r in runs if key in r])
+    def having(key: str, threads: int) -> list[Run]:
+        return [run for run in runs if key in run and run["threads"] == threads]
+
+    one, two = having("engine_us", 1), having("engine_us", 2)
+
+    def held(key: str, threads: int = 1) -> dict[str, float]:
+        return spread([r[key] / r["blocks"] / 1000 for r in having(key, threads)])
 
     def scaling(key: str) -> dict[str, float]:
         return spread([a[key] / b[key] for a, b in zip(one, two, strict=True)])
@@ -60,6 +64,7 @@ def summarise(runs: list[Run], workload: str) -> Run:
         "cipher_two_threads": scaling("cipher_us"),
         "locked_us_per_block": held("locked_ns"),
         "mutex_us_per_block": held("mutex_ns"),
+        "two_threads_mutex_us_per_block": held("mutex_ns", 2),
     }
 
 
@@ -73,9 +78,9 @@ def print_table(rows: list[Run]) -> None:
         f"| Workload | MiB/s | Of the cipher's rate (target {RATIO_TARGET}) "
         f"| Extra µs a block | Two threads ({SCALING_TARGET}) | The cipher on two "
         "| µs a block under any lock ({read}; writes {write}) "
-        "| Under the volume's mutex |".format(**LOCKED_TARGETS_US)
+        "| Under the volume's mutex | That, with two threads |".format(**LOCKED_TARGETS_US)
     )
-    print("|---" * 8 + "|")
+    print("|---" * 9 + "|")
     for row in rows:
         ratio, locked = row["of_cipher"], row["locked_us_per_block"]
         two, cipher_two = row["two_threads"], row["cipher_two_threads"]
@@ -90,6 +95,7 @@ def print_table(rows: list[Run]) -> None:
             cell(cipher_two),
             cell(locked, locked["median"] <= locked_target),
             cell(row["mutex_us_per_block"]),
+            cell(row["two_threads_mutex_us_per_block"]),
         ]
         print("| " + " | ".join(cells) + " |")
 

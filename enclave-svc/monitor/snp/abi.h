@@ -42,7 +42,7 @@
 #define RIGHT_READ 0x100
 #define RIGHT_WRITE 0x200
 #define RIGHT_USER_CODE 0x400
-#define RIGHT_KERNEL_CODE 0x800
+#define RIGHT_KERNEL_CODE 0x800 /* only with the one above */
 #define RIGHTS_ALL 0xf00
 #define RMP_VMSA 0x10000
 
@@ -79,14 +79,18 @@ struct vmsa {
 	u64 features;
 	u64 reserved9;
 	u64 exit_code;
-	u8 reserved10[0x20];
+	u64 reserved10;
+	/* By these the processor knows whether its TLB is this VMSA's. */
+	u64 tlb_id, last_cpu;
+	u64 reserved11;
 	u64 xcr0;
-	u8 reserved11[0x18];
+	u8 reserved12[0x18];
 	u32 mxcsr;
 } __attribute__((aligned(PAGE_BYTES)));
 
 _Static_assert(offsetof(struct vmsa, pat) == 0x268, "VMSA layout");
 _Static_assert(offsetof(struct vmsa, features) == 0x3b0, "VMSA layout");
+_Static_assert(offsetof(struct vmsa, tlb_id) == 0x3d0, "VMSA layout");
 _Static_assert(offsetof(struct vmsa, mxcsr) == 0x408, "VMSA layout");
 
 /* In a VMSA, a GHCB, or the error code of a #VC; beside SVM's own. */

@@ -48,7 +48,8 @@ void enclaves_init(void)
 	rmp_adjust(&tables, sizeof(tables),
 		   VMPL_ENCLAVE | RIGHT_READ | RIGHT_WRITE);
 	rmp_adjust(gate_start, gate_end - gate_start,
-		   VMPL_ENCLAVE | RIGHT_READ | RIGHT_KERNEL_CODE);
+		   VMPL_ENCLAVE | RIGHT_READ | RIGHT_USER_CODE |
+			   RIGHT_KERNEL_CODE);
 
 	tsc_per_ms = host_cpuid(LEAF_TIMING, 0);
 	if (!tsc_per_ms)

@@ -194,7 +194,7 @@ u32 memory_validate(u64 address, u64 bytes, bool is_valid)
 
 u32 memory_make_vmsa(u64 address)
 {
-	const struct vmsa *vmsa = (void *)address;
+	struct vmsa *vmsa = (void *)address;
 
 	if (!take(address, PAGE_BYTES, PAGE_GUEST_VMSA))
 		return SVSM_INVALID_ADDRESS;
@@ -204,6 +204,8 @@ u32 memory_make_vmsa(u64 address)
 		memory_add_guest_ram(address, PAGE_BYTES);
 		return SVSM_INVALID_PARAMETER;
 	}
+	/* Or it might run on what a higher VMPL has left in the TLB. */
+	vmsa->tlb_id = vmsa->last_cpu = 0;
 	/* Linux goes on reading it. */
 	rmp_adjust(vmsa, PAGE_BYTES, VMPL_GUEST | RIGHT_READ | RMP_VMSA);
 	return ESGX_OK;

@@ -66,6 +66,18 @@ static void fail_to_move_pages(void)
 	REQUIRE(svsm_validate(page));
 }
 
+static void strand_a_page(void)
+{
+	static struct esgx_enclave victim;
+	long freed;
+
+	REQUIRE(!esgx_load(&victim, IMAGES "cloning.esgx"));
+	attack("fail-return\n");
+	freed = pages_freed();
+	esgx_unload(&victim);
+	REQUIRE(pages_freed() < freed + HEAP_PAGES / 2);
+}
+
 /* The machine should halt at the last step. */
 static void rewind_page(void)
 {
@@ -89,6 +101,7 @@ static void move_flags(void)
 const struct scenario host_scenarios[] = {
 	{ "withhold", NULL, unmap_without_interrupts },
 	{ "failures", NULL, fail_to_move_pages },
+	{ "strand", NULL, strand_a_page },
 	{ "rewind", NULL, rewind_page },
 	{ "flags", NULL, move_flags },
 	{}

@@ -13,8 +13,6 @@
 
 #define PAGE ESGX_PAGE_BYTES
 #define CHURN_FORKS 20
-/* Of the 32 MiB in the heap of cloning.esgx. */
-#define HEAP_PAGES 8192
 #define COPIED_PAGES 3000
 
 /* An estimate, from every sixteenth page, of how many the monitor holds. */
@@ -37,8 +35,8 @@ static long hidden_pages(void)
 	return count;
 }
 
-/* Since boot. The count of free pages misses those that each CPU keeps. */
-static long pages_freed(void)
+/* The count of free pages misses those that each CPU keeps. */
+long pages_freed(void)
 {
 	FILE *counters = fopen("/proc/vmstat", "r");
 	char line[100];

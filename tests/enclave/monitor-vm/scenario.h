@@ -9,6 +9,8 @@
 
 #define IMAGES "build/tests/monitor-vm/"
 #define TEST_CPUS 2
+/* Of the 32 MiB in the heap of cloning.esgx. */
+#define HEAP_PAGES 8192
 
 struct scenario {
 	const char *name;
@@ -45,6 +47,8 @@ int refusal(int fd, unsigned long command, const void *argument);
 void follow_mappings(void);
 /* 32 bits at a physical address, as the kernel sees them. */
 u32 peek(u64 address);
+/* By Linux, since its boot. */
+long pages_freed(void);
 
 /* A page's address, with this or to give it up. Returns the SVSM's result. */
 #define SVSM_VALIDATE 4

@@ -72,6 +72,7 @@ static u32 create_cpu(u64 page, u8 vmpl, u64 area, u32 apic_id)
 	vmsa->vmpl = vmpl;
 	vmsa->efer = EFER_SVME;
 	vmsa->features = SEV_FEATURE_SNP;
+	vmsa->tlb_id = vmsa->last_cpu = 1;
 	return raw_svsm_call(CREATE_CPU, page, area, apic_id);
 }
 
@@ -136,6 +137,7 @@ static void delete_idle_cpu(void)
 
 	REQUIRE(write(online, "0", 1) == 1);
 	REQUIRE(!create_cpu(idle, 2, raw_page(), 1));
+	REQUIRE(!VMSA_WORD(idle, tlb_id) && !VMSA_WORD(idle, last_cpu));
 	REQUIRE(!raw_svsm_call(DELETE_CPU, idle, 0, 0));
 	REQUIRE(!(VMSA_WORD(idle, efer) & EFER_SVME));
 	REQUIRE(write(online, "1", 1) == 1);

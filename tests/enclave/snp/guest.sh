@@ -79,7 +79,8 @@ below_monitor() {
 	load_enclaves
 	check "an enclave runs, and clones itself" example_forks
 	[ -z "${2:-}" ] || check "it gets a sealing key with no anchor" scenarios boot-key
-	[ "$1" = 1 ] || check "a deleted CPU cannot run again" scenarios delete-idle
+	[ "$1" = 1 ] || check "a new CPU inherits no TLB, and a deleted one cannot run" \
+		scenarios delete-idle
 }
 
 example_forks() {
@@ -108,6 +109,11 @@ scenarios() {
 	done
 }
 
+strands() {
+	scenarios strand
+	dmesg | grep -F 'a page is stranded'
+}
+
 # named ATTACK CLAIM COMMAND...
 named() {
 	[[ -n $only && $1 != "$only" ]] || check "${@:2}"
@@ -125,6 +131,7 @@ survives() {
 	named alias "a new page that held the monitor's keys arrives wiped" \
 		during alias reload_sev_guest
 	named fail-return "a failed RMPADJUST fails only its call" scenarios failures
+	named fail-return "and the driver then leaks that enclave's pages" strands
 	named delay "a report that is put off arrives" \
 		during delay monitor_report /run/report
 	named forge "a forged report is refused, and so is every later one" \

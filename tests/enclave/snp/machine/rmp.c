@@ -332,6 +332,14 @@ void rmp_pvalidate(struct vcpu *vcpu, u64 address)
 	finish(vcpu, result, is_unchanged);
 }
 
+/* Each right needs that to read, and kernel code needs user code. */
+static bool are_legal(u32 rights)
+{
+	return !rights ||
+	       (rights & RIGHT_READ &&
+		(rights & RIGHT_USER_CODE || !(rights & RIGHT_KERNEL_CODE)));
+}
+
 static u32 adjust(const struct vcpu *vcpu, u64 address, u64 count)
 {
 	const u64 operand = vcpu->cpu->registers[X86_RDX];
@@ -339,7 +347,8 @@ static u32 adjust(const struct vcpu *vcpu, u64 address, u64 count)
 	u32 rights = operand & RIGHTS_ALL;
 	u8 target = operand;
 
-	if (target >= SNP_VMPLS || (operand & RMP_VMSA && count > 1))
+	if (target >= SNP_VMPLS || !are_legal(rights) ||
+	    (operand & RMP_VMSA && count > 1))
 		return RMP_FAIL_INPUT;
 	if (target <= vcpu->vmpl || rights & ~rights_of(entry, vcpu->vmpl))
 		return RMP_FAIL_PERMISSION;

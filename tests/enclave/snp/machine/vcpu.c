@@ -212,8 +212,8 @@ static void handle_exit(struct vcpu *vcpu)
 	case EXIT_VMMCALL:
 		if (linear_fetch(vcpu) != VMGEXIT)
 			linear_raise_vc(vcpu, EXIT_VMMCALL);
-		else if (cpu->guest.cpl)
-			svm_guest_raise(cpu, VECTOR_UD);
+		else if (cpu->guest.cpl) /* legal, but it can name no request */
+			svm_guest_skip(cpu, VMGEXIT_BYTES);
 		else
 			host_handle_vmgexit(vcpu);
 		break;

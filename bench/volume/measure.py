@@ -18,6 +18,13 @@ Load = Callable[[Stack, int], Figures]
 SINGLE_RUNS = ("trace", "scale-write", "aged", "postgres")
 
 
+def turns(disk: str, row: str) -> int:
+    if row.startswith(SINGLE_RUNS):
+        return 1
+    # These share their cipher with AEAD's, and differ by less than the host drifts.
+    return settings.REPEATS * (3 if (disk, row) == ("nvme", "seq-read") else 1)
+
+
 def timed(row: str, size: str) -> Load:
     options = f"{ROWS[row].fio} {size} time_based runtime={settings.SECONDS}"
 
@@ -100,7 +107,7 @@ def main() -> None:
     for row in rows:
         with ExitStack() as undo:
             load = prepare(row, disk, stacks, undo)
-            for turn in range(1 if row.startswith(SINGLE_RUNS) else settings.REPEATS):
+            for turn in range(turns(disk, row)):
                 # Back and forth, so that a drift in speed favours nobody.
                 for stack in stacks[:: -1 if turn % 2 else 1]:
                     if turn and not is_judged(disk, row, stack.name):

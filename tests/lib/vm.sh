@@ -29,6 +29,7 @@
 : "${VM_APPEND:=}"      # more for the kernel's command line
 : "${VM_MONITOR:=}"     # a multiboot image to run Linux under
 : "${VM_SNP:=}"         # the emulated SEV-SNP machine, in place of that image
+: "${VM_THREADS:=}"     # multi: even there, CPUs run at once and not in turns
 : "${VM_AS_INIT:=}"     # SCRIPT is process 1, and must write $SHARED/.status
 : "${VM_LOG_ALLOW:=^$}" # kernel complaints that are expected, for grep -E
 : "${VM_INITRD:=}"      # instead of the one that make builds for the kernel
@@ -195,8 +196,10 @@ vm_device_args() {
 
 # Returns QEMU's status. It and the relay end with the calling subshell.
 vm_qemu() {
-	local status=0
+	local status=0 threads=multi
 
+	# That machine runs XRSTOR so often that it meets the race in monitor.md.
+	[ -z "$VM_SNP" ] || threads=single
 	rm -f "$VM_DIR/relay.sock"
 	"$REPO/build/tests/vm-relay" host "$VM_DIR/relay.sock" \
 		"$VM_ANCHOR_SOCKET" &
@@ -206,7 +209,8 @@ vm_qemu() {
 		sleep 0.02
 	done
 	timeout --foreground -k 5 "$VM_TIMEOUT" "qemu-system-$VM_ARCH" -nodefaults \
-		-accel tcg,thread=multi -m "$VM_MEMORY_MB" -display none -nic none \
+		-accel "tcg,thread=${VM_THREADS:-$threads}" \
+		-m "$VM_MEMORY_MB" -display none -nic none \
 		-no-reboot -pidfile "$VM_DIR/pid" "${vm_args[@]}" \
 		"${VM_QEMU_ARGS[@]}" &
 	vm_job=$!

@@ -24,8 +24,6 @@ if not regression.HAS_EDMM:
         "its enclave is larger than the guest's memory; EDMM=1 runs it"
     )
 TOO_SLOW = {
-    "test_001_rwlock": "50 readers spin while the writers wait for a CPU",
-    "test_601_multi_pthread_exitless": "8 threads spin while 256 are made",
     "test_074_eventfd_races": "it runs its races 10,000 times each",
     "test_103_gettimeofday": "it must read the clock 4 million times in 20 s",
     "test_093_pipe_race": "it makes 400,000 writes",

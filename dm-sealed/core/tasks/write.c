@@ -179,7 +179,8 @@ static int write_request(struct sealed_volume *volume,
 	if (request->count > sealed_request_blocks(&volume->shared.geometry))
 		return -EINVAL;
 
-	for (u32 i = 0; i < request->count; i++) {
+	/* A read-only volume has no moves. */
+	for (u32 i = 0; volume->moves && i < request->count; i++) {
 		sealed_queue_prefetch(volume->queue, request->block + i);
 		sealed_moves_prefetch(volume->moves, request->block + i);
 	}

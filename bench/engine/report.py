@@ -78,7 +78,8 @@ def print_table(rows: list[Run]) -> None:
         f"| Workload | MiB/s | Of the cipher's rate (target {RATIO_TARGET}) "
         f"| Extra µs a block | Two threads ({SCALING_TARGET}) | The cipher on two "
         "| µs a block under any lock ({read}; writes {write}) "
-        "| Under the volume's mutex | That, with two threads |".format(**LOCKED_TARGETS_US)
+        "| Under the volume's mutex "
+        "| That, with two threads |".format(**LOCKED_TARGETS_US)
     )
     print("|---" * 9 + "|")
     for row in rows:
